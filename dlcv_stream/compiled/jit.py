@@ -1,0 +1,77 @@
+"""The three ways in which this package uses Numba: inner kernels, inlined helpers and cached entries."""
+
+import functools
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_KERNEL_PACKAGES = ("compiled", "loading", "receiver")
+# Not full fastmath: "nnan" and "ninf" would compile the tests for unusable input away.
+_OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
+_INNER = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+def kernel(function: F) -> F:
+    """Compile a function that only other kernels call."""
+    return _without_literals(numba.njit(**_INNER)(function))
+
+
+def inlined(function: F) -> F:
+    """Compile a function into each kernel that calls it, so that its values stay in registers."""
+    return _without_literals(numba.njit(forceinline=True, **_INNER)(function))
+
+
+def entry(function: F) -> F:
+    """Compile a function that Python calls, on its first call, and cache the machine code on disk.
+
+    It releases the GIL. To save microseconds, later calls are not inspected: their arguments must have the
+    types of the first call's, and all arrays must be C-ordered.
+    """
+
+    def build(signature: tuple[Any, ...]) -> Callable[..., Any]:
+        # Numba's cache watches only the entry's own file. A new name sees a change in any callee too.
+        function.__qualname__ = f"{function.__name__}_{_source_digest()}"
+        options = {**_OPTIONS, "nogil": True, "no_cfunc_wrapper": True}
+        try:
+            return numba.njit(cache=True, **options)(function).compile(signature)
+        except RuntimeError:  # no cache folder is writable
+            return numba.njit(**options)(function).compile(signature)
+
+    machine_code = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal machine_code
+        if machine_code is None:
+            machine_code = build(tuple(map(_type_of, arguments)))
+        return machine_code(*arguments)
+
+    return cast(F, call)
+
+
+def _type_of(value: Any) -> Any:
+    """Numba's type for a value, the same for read-only arrays as for others."""
+    if isinstance(value, np.ndarray):
+        return numba.types.Array(numba.from_dtype(value.dtype), value.ndim, "C")
+    if isinstance(value, tuple):
+        return numba.types.BaseTuple.from_types([_type_of(item) for item in value], type(value))
+    return numba.typeof(value)
+
+
+def _without_literals(dispatcher: Any) -> Any:
+    """Numba would compile a kernel again for each constant that it is called with."""
+    resolve = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, kws: resolve([numba.types.unliteral(a) for a in args], kws)
+    return dispatcher
+
+
+@functools.cache
+def _source_digest() -> str:
+    root = Path(__file__).parents[1]
+    files = sorted(file for package in _KERNEL_PACKAGES for file in (root / package).glob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]

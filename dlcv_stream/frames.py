@@ -1,0 +1,117 @@
+"""The two values that everything passes: a `Frame` goes in, an `Equalized` comes out."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+METHODS = ("auto", "temporal", "spatial", "fixed", "min-eigenvalue", "ledoit-wolf", "oas")
+STATUSES = ("refused", "non-finite", "silent", "untrained", "stale", "ambiguous-pilots", "mismatch", "ok")
+LABELS = ("stream", "seq", "meta", "start", "time")  # the fields that a result repeats from its frame
+
+
+@dataclass(eq=False, slots=True)
+class Frame:
+    """Training, data or both, for N antennas and M layers. Leading axes are independent links.
+
+    Attributes:
+        pilots: (..., M, T) as sent, on the scale of the data. Without them the last ones hold.
+        rx_pilots: (..., N, T) as received.
+        rx_data: (..., N, D) as received.
+        stream: The name of the sequence that this frame belongs to.
+        seq: The frame's number. A step other than 1 shows that frames were lost.
+        meta: Anything; passed through.
+        reset: Forget the stream's past before this frame.
+        constellation: Overrides the equalizer's, for this frame.
+        tx_data: (..., M, D), the true symbols. Used only to score the result.
+        start: The input sample of the first pilot, where a framer cut this frame.
+        time: When the frame was received, in seconds, where the source knows.
+    """
+
+    pilots: ArrayLike | None = None
+    rx_pilots: ArrayLike | None = None
+    rx_data: ArrayLike | None = None
+    stream: str = ""
+    seq: int | None = None
+    meta: Any = None
+    reset: bool = False
+    constellation: Any = None
+    tx_data: ArrayLike | None = None
+    start: int | None = None
+    time: float | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Equalized:
+    """One frame's result: symbols = gain·x + e, and noise_var = E|e|²/gain².
+
+    Values per link are plain scalars for one link, and arrays over the leading axes otherwise.
+
+    Attributes:
+        symbols: (..., M, D) in the precision of the input.
+        gamma: Per link, the loading of the averaged covariance.
+        alpha: Per link, the weight of that covariance: 1 without `shrinkage`.
+        method: Per link, the rule that chose γ.
+        memory: Per link, the forgetting factor in use.
+        status: Per link, one of `STATUSES`.
+        age: Per link, frames since its training.
+        gain: (..., M)
+        noise_var: (..., M); infinite where the link is unusable.
+        weights: (..., N, M). Without a constellation, symbols = weightsᴴ·rx_data.
+        bits: (..., M, D·K) hard decisions, K bits a symbol, on request.
+        llrs: (..., M, D·K) values of log P(0)/P(1), on request.
+        mse: (..., M) against the frame's `tx_data`, where it had that.
+        error: Why the frame was refused.
+        count: This answer's number within its stream, where a block numbered it.
+    """
+
+    symbols: np.ndarray
+    gamma: Any
+    alpha: Any
+    method: Any
+    memory: Any
+    status: Any
+    age: Any
+    gain: np.ndarray
+    noise_var: np.ndarray
+    weights: np.ndarray | None = None
+    stream: str = ""
+    seq: int | None = None
+    meta: Any = None
+    start: int | None = None
+    time: float | None = None
+    bits: np.ndarray | None = None
+    llrs: np.ndarray | None = None
+    mse: np.ndarray | None = None
+    error: str | None = None
+    count: int | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Unreadable:
+    """A message that was meant as a frame but cannot be read as one. It is answered with `refused`."""
+
+    error: str
+    stream: str = ""
+    seq: int | None = None
+    meta: Any = None
+    start: int | None = None
+    time: float | None = None
+
+
+def refusal(frame: Frame | Unreadable, error: str) -> Equalized:
+    """The answer to a frame that could not be processed."""
+    return Equalized(
+        symbols=np.zeros((0, 0), np.complex64),
+        gamma=0.0,
+        alpha=1.0,
+        method="",
+        memory=0.0,
+        status="refused",
+        age=0,
+        gain=np.zeros(0),
+        noise_var=np.zeros(0),
+        error=error,
+        **{name: getattr(frame, name) for name in LABELS},
+    )

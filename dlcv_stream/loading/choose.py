@@ -1,0 +1,102 @@
+"""From training to a loaded solution, by the method that the user or the `auto` rule picks."""
+
+from typing import NamedTuple
+
+from ..compiled.jit import kernel
+from ..compiled.lanes import WIDTH, splat, store
+from ..compiled.matrices import Array, vector
+from ..frames import METHODS
+from .pilots import Pilots, needs_spatial, suits_spatial
+from .rules import ledoit_wolf, min_eigenvalue, oas
+from .search import Choice
+from .spatial import spatial_choice, spatial_problem
+from .spectrum import Spectrum, Sums, decompose, project, solve
+from .temporal import TemporalProblem, temporal_choice, temporal_curve
+
+AUTO, TEMPORAL, SPATIAL, FIXED, MIN_EIGENVALUE, LEDOIT_WOLF, OAS = range(len(METHODS))
+
+_ENOUGH_DATA = 8  # symbols, for spatial to beat temporal on long pilots
+_SPATIAL_MARGIN = 1.25
+
+
+class Rule(NamedTuple):
+    method: int
+    gamma: float  # for FIXED
+    shrinkage: bool
+
+
+class Data(NamedTuple):
+    covariance: Array  # (N, N); empty where `reads_data` says that it is not needed
+    length: int
+
+
+class Fit(NamedTuple):
+    spectrum: Spectrum
+    cross: Array
+    size: float  # symbols in the sums
+    method: int
+    choice: Choice
+
+
+@kernel
+def reads_data(rule: Rule, pilots: Pilots, antennas: int) -> bool:
+    """Whether spatial LOOCV may be run."""
+    automatic = rule.method == AUTO and suits_spatial(pilots, antennas)
+    return automatic or rule.method == SPATIAL or needs_spatial(pilots, antennas)
+
+
+@kernel
+def cross_validate(pilots: Pilots, samples: Array, past: Sums, data: Data) -> Fit:
+    """The fit by the one cost that these pilots always support, which makes fits comparable."""
+    spectrum = decompose(samples, past)
+    cross, size = project(spectrum, pilots.sent, past), len(samples) + past.size
+    method = SPATIAL if needs_spatial(pilots, samples.shape[1]) else TEMPORAL
+    return Fit(spectrum, cross, size, method, _search(method, spectrum, cross, pilots, data, False))
+
+
+@kernel
+def apply_rule(fit: Fit, rule: Rule, pilots: Pilots, samples: Array, data: Data) -> Fit:
+    """The same training, loaded as `rule` asks."""
+    spectrum, cross, size, method, choice = fit
+    antennas = samples.shape[1]
+    if rule.method >= FIXED:
+        return Fit(spectrum, cross, size, rule.method, Choice(_closed_form(rule, spectrum, samples, size), 0.0, 1.0))
+    if rule.method == TEMPORAL or (rule.method == SPATIAL and data.length):
+        method = rule.method
+    elif method == TEMPORAL and suits_spatial(pilots, antennas) and data.length >= _ENOUGH_DATA:
+        method = SPATIAL
+    if method != fit.method or rule.shrinkage:
+        choice = _search(method, spectrum, cross, pilots, data, rule.shrinkage)
+    if rule.method == AUTO and method != fit.method:
+        # Spatial fails where layers and jammers fill the array, and then the pilots object to its γ.
+        loadings = vector(WIDTH)
+        store(loadings, 0, splat(choice.loading), WIDTH)
+        cost = temporal_curve(TemporalProblem(spectrum, cross, pilots.sent, 1), loadings).errors[0]
+        if not cost <= _SPATIAL_MARGIN * fit.choice.cost:
+            method = TEMPORAL
+            choice = _search(method, spectrum, cross, pilots, data, True) if rule.shrinkage else fit.choice
+    return Fit(spectrum, cross, size, method, choice)
+
+
+@kernel
+def filters_of(fit: Fit) -> Array:
+    """Wᴴ, (M, N)."""
+    return solve(fit.spectrum, fit.cross, fit.choice.loading, fit.choice.scale)
+
+
+@kernel
+def _search(method: int, spectrum: Spectrum, cross: Array, pilots: Pilots, data: Data, shrinkage: bool) -> Choice:
+    if method == SPATIAL:
+        return spatial_choice(spatial_problem(spectrum, data.covariance), spectrum.values, shrinkage)
+    return temporal_choice(TemporalProblem(spectrum, cross, pilots.sent, 1), spectrum.values, shrinkage)
+
+
+@kernel
+def _closed_form(rule: Rule, spectrum: Spectrum, samples: Array, size: float) -> float:
+    if rule.method == FIXED:
+        return rule.gamma * size
+    if rule.method == MIN_EIGENVALUE:
+        return min_eigenvalue(spectrum.values)
+    if rule.method == LEDOIT_WOLF:
+        return ledoit_wolf(spectrum.values, samples, size)
+    return oas(spectrum.values, samples.shape[1], size)

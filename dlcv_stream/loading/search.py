@@ -1,0 +1,92 @@
+"""The global minimum of a leave-one-out cost over the loading, and with it the best output scale 1/α."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ..compiled.jit import inlined, kernel
+from ..compiled.lanes import WIDTH
+from ..compiled.matrices import Array, padded, vector
+from .spectrum import search_range
+
+_POINTS_PER_DECADE = 2
+_TIE = 1 - 1e-9  # on a flat curve the low end wins, not the rounding
+_SCALES = (1.0, 1.25)
+
+
+class Curve(NamedTuple):
+    """Means over all left-out values x, with e the error in predicting x, at each candidate loading."""
+
+    errors: Array  # |e|²
+    overlaps: Array  # Re x·conj(e)
+    power: float  # |x|²
+
+
+class Choice(NamedTuple):
+    loading: float
+    cost: float
+    scale: float
+
+
+def minimizer(curve: Callable[[Any, Array], Curve]) -> Callable[[Any, Array, bool], Choice]:
+    """Compile the search for `curve(problem, loadings)`, which takes candidates in whole lanes."""
+
+    @kernel
+    def minimize(problem: Any, values: Array, shrinkage: bool) -> Choice:
+        # A quarter of these curves have several minima, so a grid comes before any refinement.
+        low, high = search_range(values)
+        count = padded(int(_POINTS_PER_DECADE * math.log10(high / low)) + 2)
+        coarse = _geometric(low, high, count)
+        best = _deepest(_costs(curve(problem, coarse), shrinkage)[0])[0]
+        fine = _geometric(coarse[max(best - 1, 0)], coarse[min(best + 1, count - 1)], WIDTH)
+        costs, scales = _costs(curve(problem, fine), shrinkage)
+        best, offset, cost = _deepest(costs)
+        return Choice(fine[best] * (fine[1] / fine[0]) ** offset, cost, scales[best])
+
+    return minimize
+
+
+@kernel
+def _geometric(low: float, high: float, count: int) -> Array:
+    grid, ratio = vector(count), (high / low) ** (1 / (count - 1))
+    grid[0] = low
+    for i in range(1, count):
+        grid[i] = grid[i - 1] * ratio
+    return grid
+
+
+@kernel
+def _costs(curve: Curve, shrinkage: bool) -> tuple[Array, Array]:
+    """Each candidate's cost and scale, in place of its error and overlap. Predictions x − e are scaled."""
+    for i in range(len(curve.errors)):
+        error, overlap = curve.errors[i], curve.overlaps[i]
+        scale = 1.0
+        if shrinkage:
+            predicted = curve.power - 2 * overlap + error
+            scale = min(max(1 + (overlap - error) / predicted, _SCALES[0]), _SCALES[1])
+            curve.errors[i] += (scale - 1) * ((scale - 1) * predicted - 2 * (overlap - error))
+        curve.overlaps[i] = scale
+    return curve.errors, curve.overlaps
+
+
+@kernel
+def _deepest(costs: Array) -> tuple[int, float, float]:
+    """The lowest local minimum: its index, and the offset and cost of the parabola's vertex there."""
+    best, best_offset, lowest = 0, 0.0, math.inf
+    for i in range(len(costs)):
+        offset, cost = 0.0, costs[i]
+        if 0 < i < len(costs) - 1 and cost < _TIE * costs[i - 1] and cost <= costs[i + 1] < math.inf:
+            offset, cost = _vertex(costs[i - 1], cost, costs[i + 1])
+        if cost < _TIE * lowest:  # never true of a NaN
+            best, best_offset, lowest = i, offset, cost
+    return best, best_offset, lowest
+
+
+@inlined
+def _vertex(left: float, middle: float, right: float) -> tuple[float, float]:
+    """Fitted to the logarithms, which stay close to a parabola where the costs rise steeply."""
+    if not 0 < middle <= left < math.inf:
+        return 0.0, middle
+    fall, rise = math.log(left / middle), math.log(right / middle)
+    offset = (fall - rise) / (2 * (fall + rise))
+    return offset, middle * math.exp(-(fall - rise) * offset / 4)

@@ -1,0 +1,108 @@
+"""One decomposition of the training, from which the solution for every loading follows.
+
+Kernels work on sums, not averages: their `loading` is Γ = size·γ. Training comes as `samples` = Yᴴ,
+one row for each symbol, and weights leave as `filters` = Wᴴ, one row for each layer.
+"""
+
+import math
+from typing import NamedTuple
+
+from ..compiled.eigen import eigenpairs
+from ..compiled.jit import inlined, kernel
+from ..compiled.lanes import WIDTH, load_some, splat, total
+from ..compiled.matrices import Array, add_to, adjoint, hermitian_product, matrix, product, scaled, vector
+
+RANK_FLOOR = 1e-13  # eigenvalues below this share of the largest are rounding errors
+
+
+class Sums(NamedTuple):
+    """Y Yᴴ (N, N), X Yᴴ (M, N) and the number of symbols in them. With size 0 the arrays mean nothing."""
+
+    yy: Array
+    xy: Array
+    size: float
+
+
+class Spectrum(NamedTuple):
+    """Y Yᴴ + past = U diag(values) Uᴴ, of rank r."""
+
+    values: Array  # (r,), falling
+    vectors: Array  # (N, r): U
+    scores: Array  # (T, r): Yᴴ U
+    interpolates: bool  # unloaded weights would fit every pilot exactly
+
+
+@kernel
+def decompose(samples: Array, past: Sums) -> Spectrum:
+    """Factor the training (T, N) and the past, on the smaller side."""
+    received = adjoint(samples)
+    length, antennas = samples.shape
+    if length > antennas or past.size > 0:
+        covariance = hermitian_product(received, samples)
+        if past.size > 0:
+            add_to(covariance, past.yy)
+        values, vectors = eigenpairs(covariance, RANK_FLOOR)
+        return Spectrum(values, vectors, product(samples, vectors), False)
+    values, scores = eigenpairs(hermitian_product(samples, received), RANK_FLOOR)
+    roots, inverse_roots = vector(len(values)), vector(len(values))
+    for k in range(len(values)):
+        roots[k] = math.sqrt(values[k])
+        inverse_roots[k] = 1 / roots[k]
+    vectors = product(received, scale_columns(scores, inverse_roots))
+    return Spectrum(values, vectors, scale_columns(scores, roots), len(values) == length)
+
+
+@kernel
+def project(spectrum: Spectrum, targets: Array, past: Sums) -> Array:
+    """(X Yᴴ + past) U, (M, r), for the targets X (M, T)."""
+    cross = product(targets, spectrum.scores)
+    if past.size > 0:
+        add_to(cross, product(past.xy, spectrum.vectors))
+    return cross
+
+
+@inlined
+def search_range(values: Array) -> tuple[float, float]:
+    """The loadings beyond which nothing changes any more."""
+    return 1e-3 * values[-1], 100 * values[0]
+
+
+@kernel
+def scale_columns(a: Array, factors: Array) -> Array:
+    """a·diag(factors)"""
+    out = matrix(a.shape[0], a.shape[1])
+    for i in range(a.shape[0]):
+        for k in range(a.shape[1]):
+            out[i, k] = scaled(a[i, k], factors[k])
+    return out
+
+
+@kernel
+def resolvent(values: Array, loading: float, scale: float) -> Array:
+    """scale / (values + loading)"""
+    out = vector(len(values))
+    for k in range(len(values)):
+        out[k] = scale / (values[k] + loading)
+    return out
+
+
+@kernel
+def weighted_energies(rows: Array, factors: Array) -> Array:
+    """Σₖ factors[k]·|rows[i, k]|² for each row i."""
+    length = 2 * len(factors)
+    doubled, out = vector(length), vector(len(rows))
+    for k in range(length):
+        doubled[k] = factors[k // 2]
+    for i in range(len(rows)):
+        sums = splat(0.0)
+        for k in range(0, length, WIDTH):
+            part = load_some(rows, i * length + k, length - k)
+            sums += part * part * load_some(doubled, k, length - k)
+        out[i] = total(sums)
+    return out
+
+
+@kernel
+def solve(spectrum: Spectrum, cross: Array, loading: float, scale: float) -> Array:
+    """The filters (M, N): scale·X Yᴴ (Y Yᴴ + Γ I)⁻¹."""
+    return product(scale_columns(cross, resolvent(spectrum.values, loading, scale)), adjoint(spectrum.vectors))

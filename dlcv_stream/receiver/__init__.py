@@ -1,0 +1,1 @@
+"""From frames to symbols: rolling state, memory, decisions and the `Equalizer`."""

@@ -1,0 +1,67 @@
+"""Users' arrays, checked and laid out as the kernels need them."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .block import Block
+
+MAX_ANTENNAS = 1024
+MAX_LAYERS = 256
+MAX_AXES = 8
+
+SINGLE, DOUBLE = np.dtype(np.complex64), np.dtype(np.complex128)
+_NO_COLUMNS = {SINGLE: np.empty((0, 0, 0), DOUBLE), DOUBLE: np.empty((0, 0, 0), SINGLE)}
+
+
+def as_array(name: str, value: Any, max_rows: int) -> np.ndarray:
+    """`value` as numbers of shape (..., rows, columns), not yet copied or converted."""
+    try:
+        array = np.asarray(value)
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{name} is not an array of numbers: {error}") from None
+    if array.dtype.kind not in "cfiu":
+        raise ValueError(f"{name} must hold numbers, not {array.dtype}")
+    if array.ndim == 1:
+        return array[None]
+    if not 2 <= array.ndim <= MAX_AXES:
+        raise ValueError(f"{name} must have 1 to {MAX_AXES} axes, not {array.ndim}")
+    if 0 in array.shape[:-1]:
+        raise ValueError(f"{name} is empty: its shape is {array.shape}")
+    if array.shape[-2] > max_rows:
+        raise ValueError(f"{name} has {array.shape[-2]} rows, and the limit is {max_rows}; is it transposed?")
+    return array
+
+
+def precision_of(array: np.ndarray) -> np.dtype:
+    """Single precision where that holds every value."""
+    kind, size = array.dtype.kind, array.dtype.itemsize
+    return SINGLE if size <= (8 if kind == "c" else 4 if kind == "f" else 2) else DOUBLE
+
+
+def stacked(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """(..., rows, columns) as a C-ordered (links, rows, columns)."""
+    array = np.ascontiguousarray(array, dtype)
+    if array.ndim == 2:
+        return array[None]
+    return array.reshape(math.prod(array.shape[:-2]), *array.shape[-2:])
+
+
+def for_each_link(pilots: np.ndarray, leading: tuple[int, ...]) -> np.ndarray:
+    """Pilots as (1, M, T) where all links share them, else as (links, M, T)."""
+    if pilots.ndim > 2 and pilots.shape[:-2] != leading:
+        try:
+            spread = np.broadcast_to(pilots, leading + pilots.shape[-2:])
+        except ValueError:
+            raise ValueError(f"pilots of shape {pilots.shape} do not fit links of shape {leading}") from None
+        if math.prod(pilots.shape[:-2]) > 1:
+            pilots = spread
+    return stacked(pilots, DOUBLE)
+
+
+def as_block(links: np.ndarray) -> Block:
+    """A `stacked` array in either precision."""
+    if links.dtype == SINGLE:
+        return Block(links, _NO_COLUMNS[SINGLE])
+    return Block(_NO_COLUMNS[DOUBLE], links)

@@ -1,0 +1,189 @@
+"""Soft decisions as more training.
+
+Each symbol is decided from weights that were trained without it, so none confirms itself. Decisions are
+posterior means: an unreliable one only repeats what the weights already say, and so teaches nothing.
+"""
+
+import math
+from typing import NamedTuple
+
+from ..compiled.jit import kernel
+from ..compiled.matrices import (
+    Array,
+    abs2,
+    adjoint,
+    columns,
+    copy_columns,
+    matrix,
+    product,
+    scaled,
+    times,
+    vector,
+)
+from ..loading.choose import TEMPORAL, Fit, filters_of
+from ..loading.spectrum import Spectrum, Sums, decompose, project, resolvent, weighted_energies
+from ..loading.temporal import TemporalProblem, leave_one_out, temporal_choice
+from .calibration import Quality, measure
+from .carrier import rotate, track
+from .soft import Alphabets, decide
+
+
+class Lesson(NamedTuple):
+    """n symbols to learn from, of which the first T are known."""
+
+    known: Array  # (M, T)
+    samples: Array  # (n, N)
+    instants: Array  # (n,) in symbols, about 0 at the known ones
+    past: Sums
+    alphabets: Alphabets
+    real: bool  # all the noise lies on one axis
+    shrinkage: bool
+    tune: Array
+
+
+class Learned(NamedTuple):
+    fit: Fit
+    estimates: Array  # (M, n), each left out
+    targets: Array  # (M, n): the known symbols, then decisions
+    turned: Array  # the targets as they arrive, with the carrier offsets
+    quality: Quality
+    offsets: Array  # (M,), in radians a symbol
+
+
+@kernel
+def learn(lesson: Lesson, filters: Array, quality: Quality) -> Learned:
+    """Start from the weights `filters`, of this `quality`. Let them slope in time if the channel drifts."""
+    learned = _grow(lesson, filters, quality)
+    if not _drifts(learned, lesson.instants, lesson.tune):
+        return learned
+    antennas = filters.shape[1]
+    past = lesson.past
+    if past.size > 0:
+        past = Sums(_widened(past.yy, 2 * antennas, 2 * antennas), _widened(past.xy, len(filters), 2 * antennas), past.size)
+    samples = _widened(lesson.samples, len(lesson.samples), 2 * antennas)
+    for i in range(len(samples)):
+        for n in range(antennas):
+            samples[i, antennas + n] = scaled(samples[i, n], lesson.tune[4] * lesson.instants[i] / len(samples))
+    wider = Lesson(lesson.known, samples, lesson.instants, past, lesson.alphabets, lesson.real, lesson.shrinkage, lesson.tune)
+    sloped = _grow(wider, _widened(filters, len(filters), 2 * antennas), quality)
+    if noise_ratio(sloped.quality) >= noise_ratio(learned.quality):
+        return learned
+    return Learned(learned.fit, sloped.estimates, sloped.targets, learned.turned, sloped.quality, sloped.offsets)
+
+
+@kernel
+def relearn(known: Array, samples: Array, past: Sums) -> tuple[Array, Quality]:
+    """Weights to start from, and their quality, with decisions in the place of pilots."""
+    fit = _fit(decompose(samples, past), known, past, False, 64)
+    estimates = leave_one_out(fit.spectrum, fit.cross, known, fit.choice.loading, 1.0)
+    return filters_of(fit), measure(estimates, known, vector(len(known)))
+
+
+@kernel
+def noise_ratio(quality: Quality) -> float:
+    """The mean share of the output's power that is error, for unit symbols."""
+    result = 0.0
+    for m in range(len(quality.gains)):
+        result += quality.variances[m] / (quality.gains[m] ** 2 + quality.variances[m] + 1e-300)
+    return result / len(quality.gains)
+
+
+@kernel
+def _grow(lesson: Lesson, filters: Array, quality: Quality) -> Learned:
+    """Take in the symbols block by block, so that each block is near what has been learned. Then revise all."""
+    samples, past, tune = lesson.samples, lesson.past, lesson.tune
+    length, offsets = len(samples), vector(len(filters))
+    size = _next_size(lesson.known.shape[1], length, past, tune)
+    estimates = product(filters, adjoint(samples[:size]))
+    spectrum, revisions = decompose(samples[:size], past), 0
+    while True:
+        targets, doubts = _decide_all(lesson, estimates, quality)
+        turned = times(targets, 1.0)
+        rotate(turned, lesson.instants, offsets, 1.0)
+        fit = _fit(spectrum, turned, past, lesson.shrinkage, int(tune[2]) if size == length else int(tune[3]))
+        if size == length and revisions == 0 and past.size > 0:
+            # The past was chosen to help the pilots. A whole frame may do better without it.
+            nothing = Sums(past.yy, past.xy, 0.0)
+            alone = _fit(decompose(samples, nothing), turned, nothing, lesson.shrinkage, int(tune[2]))
+            if alone.choice.cost < fit.choice.cost:
+                fit, spectrum, past = alone, alone.spectrum, nothing
+
+        grown = _next_size(size, length, past, tune)
+        estimates = leave_one_out(spectrum, fit.cross, turned, fit.choice.loading, fit.choice.scale)
+        if grown > size:
+            held_out, estimates = estimates, matrix(len(filters), grown)
+            copy_columns(estimates, 0, held_out, 0, size)
+            copy_columns(estimates, size, product(filters_of(fit), adjoint(samples[size:grown])), 0, grown - size)
+        rotate(estimates, lesson.instants, offsets, -1.0)
+        quality = measure(estimates, targets, doubts)
+        if revisions == tune[1]:
+            return Learned(fit, estimates, targets, turned, quality, offsets)
+        if not lesson.real and tune[6]:
+            track(estimates, targets, lesson.instants, quality, offsets)
+        if grown > size:
+            size, spectrum = grown, decompose(samples[:grown], past)
+        else:
+            revisions += 1
+
+
+@kernel
+def _next_size(size: int, length: int, past: Sums, tune: Array) -> int:
+    grown = size + max(int(tune[0] * (size + tune[7] * past.size)), 8)
+    return length if grown > 0.85 * length else grown
+
+
+@kernel
+def _decide_all(lesson: Lesson, estimates: Array, quality: Quality) -> tuple[Array, Array]:
+    """The known symbols followed by decisions, and each layer's sum of posterior variances."""
+    known = lesson.known.shape[1]
+    targets, doubts = columns(estimates, 0, estimates.shape[1]), vector(len(estimates))
+    copy_columns(targets, 0, lesson.known, 0, known)
+    for m in range(len(targets)):
+        variance = quality.variances[m] * (2 if lesson.real else 1)
+        doubts[m] = decide(targets, m, known, lesson.alphabets, quality.gains[m], variance)
+    return targets, doubts
+
+
+@kernel
+def _fit(spectrum: Spectrum, targets: Array, past: Sums, shrinkage: bool, scored: int) -> Fit:
+    cross, length = project(spectrum, targets, past), targets.shape[1]
+    problem = TemporalProblem(spectrum, cross, targets, max(length // scored, 1))
+    return Fit(spectrum, cross, length + past.size, TEMPORAL, temporal_choice(problem, spectrum.values, shrinkage))
+
+
+@kernel
+def _drifts(learned: Learned, instants: Array, tune: Array) -> bool:
+    """A score test: do the inputs times the time explain more of the errors than chance would?"""
+    layers, length = learned.targets.shape
+    centre = spread = 0.0
+    for i in range(length):
+        centre += instants[i] / length
+    for i in range(length):
+        spread += (instants[i] - centre) ** 2 / length
+    errors = matrix(layers, length)
+    for m in range(layers):
+        power = 1e-300
+        for i in range(length):
+            errors[m, i] = learned.estimates[m, i] - learned.targets[m, i]
+            power += abs2(errors[m, i]) / length
+        for i in range(length):
+            errors[m, i] = scaled(errors[m, i], (instants[i] - centre) / math.sqrt(power * spread))
+    rotate(errors, instants, learned.offsets, 1.0)
+    spectrum = learned.fit.spectrum
+    inverses = resolvent(spectrum.values, learned.fit.choice.loading, 1.0)
+    explained = by_chance = 0.0
+    for part in weighted_energies(product(errors, spectrum.scores), inverses):
+        explained += part / layers
+    for leverage in weighted_energies(spectrum.scores, inverses):
+        by_chance += leverage
+    return explained > tune[5] * by_chance + 3 * math.sqrt(by_chance / layers)
+
+
+@kernel
+def _widened(a: Array, height: int, width: int) -> Array:
+    """`a` in the top left corner of zeros."""
+    out = matrix(height, width)
+    for i in range(height):
+        for j in range(width):
+            out[i, j] = a[i, j] if i < len(a) and j < a.shape[1] else 0j
+    return out

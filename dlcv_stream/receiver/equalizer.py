@@ -1,0 +1,196 @@
+"""The equalizer that every interface calls."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..frames import Equalized, Frame
+from .arrays import DOUBLE, MAX_ANTENNAS, MAX_LAYERS, as_array, for_each_link, stacked
+from .engine import Engine
+from .memory import LADDER, State, empty_state, with_room_for
+from .options import Options
+from .snapshot import Snapshot, snapshot
+
+MAX_STATE_BYTES = 1 << 31
+
+_STATELESS = empty_state(0, (0.0,), 0, 0, 0)
+
+
+class Equalizer:
+    """Equalizes one stream of frames, and remembers as much of the past as helps.
+
+    Takes the keywords of `Options`. It can be copied and pickled at any point in a stream.
+
+    >>> from dlcv_stream.simulation import Link
+    >>> equalizer = Equalizer(constellation="qpsk")
+    >>> results = [equalizer.process(frame) for frame in Link(jammers=1).frames(20)]
+    >>> results[-1].status, results[-1].symbols.shape
+    ('ok', (2, 144))
+    """
+
+    def __init__(self, **options: Any) -> None:
+        self.options = Options(**options)
+        self._engine = Engine(self.options)
+        self._factors = LADDER if self.options.memory == "auto" else (float(self.options.memory),)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the training, the pilots and the memory."""
+        self._state = _STATELESS
+        self._shape: tuple[int, ...] = ()  # (..., N) of the training
+        self._pilots: np.ndarray | None = None
+        self._pilots_stale = False
+        self._real = False
+        self._seq: int | None = None
+
+    @property
+    def state(self) -> Snapshot | None:
+        """A copy of the rolling covariances in use, with their SVD; None before any training."""
+        return snapshot(self._state, self._shape[:-1]) if self._shape else None
+
+    @property
+    def nbytes(self) -> int:
+        """The size of what is held between frames."""
+        return sum(array.nbytes for array in self._state) + (0 if self._pilots is None else self._pilots.nbytes)
+
+    def process(self, frame: Frame) -> Equalized:
+        """Train on the frame's pilots if it has any, and equalize its data if it has any.
+
+        Raises:
+            ValueError: naming the field at fault. The frame then counts as missed, and changes nothing else.
+        """
+        try:
+            pilots, rx_pilots, rx_data = self._check(frame)
+            shape = rx_pilots.shape[:-1]
+            held = self._state.filters.shape[1] if self._shape and not frame.reset else 0
+            training = rx_pilots.shape[-1] > 0
+            layers = pilots.shape[-2] if training or not held else held
+            request = self._engine.request(frame, layers, rx_data, trained=training or held > 0)
+            sent = for_each_link(pilots, shape[:-1]) if training else np.zeros((1, layers, 0), DOUBLE)
+            afresh = shape != self._shape or layers != held
+            state = self._new_state(shape, layers, rx_pilots.shape[-1]) if afresh else self._state
+        except ValueError:
+            self.miss(frame.seq, frame.rx_pilots is not None or frame.pilots is not None or frame.reset)
+            raise
+
+        if frame.reset:
+            self.reset()
+        self._follow(frame.seq)
+        if frame.pilots is not None:
+            self._pilots, self._pilots_stale = pilots.copy(), False
+        if training:
+            self._state = state = with_room_for(state, rx_pilots.shape[-1])
+            self._shape, self._real = shape, pilots.dtype.kind != "c" and rx_pilots.dtype.kind != "c"
+        if self._pilots_stale:
+            state.links["stale_pilots"] = 1
+        real = self._real and rx_data.dtype.kind != "c"
+        return self._engine.run(frame, request, state, sent, stacked(rx_pilots, DOUBLE), rx_data, real)
+
+    def miss(self, seq: int | None, training: bool = True) -> None:
+        """Note a frame that could not be processed. If it held training, what is held here is now stale."""
+        self._follow(seq)
+        if training:
+            self._go_stale()
+
+    def _follow(self, seq: Any) -> None:
+        if isinstance(seq, int | np.integer):
+            if self._seq is not None and seq != self._seq + 1:
+                self._go_stale()
+            self._seq = int(seq)
+        elif self._seq is not None:
+            self._seq += 1
+
+    def _go_stale(self) -> None:
+        self._pilots_stale = True
+        self._state.links["stale_training"] = 1
+
+    def _check(self, frame: Frame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The pilots in force, and the received arrays; those that the frame lacks have no columns."""
+        if frame.seq is not None and not isinstance(frame.seq, int | np.integer):
+            raise ValueError(f"seq must be an integer, not {type(frame.seq).__name__}")
+        pilots = None if frame.reset else self._pilots
+        if frame.pilots is not None:
+            pilots = as_array("pilots", frame.pilots, MAX_LAYERS)
+        if frame.rx_pilots is not None:
+            if pilots is None:
+                raise ValueError("pilots are not held for this stream: resend them with rx_pilots")
+            return _check_training(pilots, frame.rx_pilots, frame.rx_data)
+        shape = () if frame.reset else self._shape
+        if frame.rx_data is not None:
+            rx_data = as_array("rx_data", frame.rx_data, MAX_ANTENNAS)
+            if shape and rx_data.shape[:-1] != shape:
+                raise ValueError(f"rx_data has shape {rx_data.shape}, but the training had {(*shape, 'T')}")
+        elif frame.pilots is not None or frame.reset:
+            rx_data = np.empty((*(shape or (1,)), 0), np.complex64)
+        else:
+            raise ValueError("the frame has none of pilots, rx_pilots and rx_data")
+        return np.empty((1, 0)) if pilots is None else pilots, rx_data[..., :0], rx_data
+
+    def _new_state(self, shape: tuple[int, ...], layers: int, length: int) -> State:
+        if not length:  # data before any training needs no sums
+            return empty_state(math.prod(shape[:-1]), (0.0,), 0, 0, 0)
+        links, antennas = math.prod(shape[:-1]), shape[-1]
+        rows = length + (len(self._factors) + 1) * antennas * any(self._factors)
+        size = 16 * links * rows * (antennas + layers)
+        if size > MAX_STATE_BYTES:
+            raise ValueError(
+                f"rx_pilots of {links} links and {antennas} antennas need {size >> 20} MiB of state, "
+                f"and the limit is {MAX_STATE_BYTES >> 20} MiB; memory=0 needs less"
+            )
+        return empty_state(links, self._factors, layers, antennas, length)
+
+
+def equalize(pilots: ArrayLike, rx_pilots: ArrayLike, rx_data: ArrayLike, **options: Any) -> Equalized:
+    """Equalize one frame on its own: symbols = Wᴴ rx_data, with W = (α Cyy + γ I)⁻¹ Cyx.
+
+    Args:
+        pilots: (..., M, T), as sent.
+        rx_pilots: (..., N, T), as received.
+        rx_data: (..., N, D), as received.
+        options: Those of `Options`. With one frame, `memory` has no effect.
+
+    >>> pilots = np.array([1, -1, -1, 1, 1, -1])
+    >>> channel = np.array([[0.5j], [2.0]])
+    >>> equalize(pilots, channel * pilots, channel * [1, 1, -1]).symbols.real.round(2)
+    array([[ 1.,  1., -1.]])
+    """
+    engine = _engine_for(options)
+    pilots, rx_pilots, rx_data = _check_training(as_array("pilots", pilots, MAX_LAYERS), rx_pilots, rx_data)
+    real = rx_data.dtype.kind != "c" and rx_pilots.dtype.kind != "c" and pilots.dtype.kind != "c"
+    request = engine.request(_UNLABELLED, pilots.shape[-2], rx_data)
+    sent = for_each_link(pilots, rx_pilots.shape[:-2])
+    return engine.run(_UNLABELLED, request, _STATELESS, sent, stacked(rx_pilots, DOUBLE), rx_data, real)
+
+
+_UNLABELLED = Frame()
+
+
+def _engine_for(options: dict[str, Any]) -> Engine:
+    if isinstance(options.get("constellation"), str | None):
+        try:
+            return _shared_engine(**options)
+        except TypeError:  # an unhashable value, which `Options` will name
+            pass
+    return Engine(Options(**options))
+
+
+@functools.lru_cache(maxsize=64, typed=True)
+def _shared_engine(**options: Any) -> Engine:
+    return Engine(Options(**options))
+
+
+def _check_training(pilots: np.ndarray, rx_pilots: Any, rx_data: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    rx_pilots = as_array("rx_pilots", rx_pilots, MAX_ANTENNAS)
+    if rx_pilots.shape[-1] != pilots.shape[-1]:
+        raise ValueError(f"rx_pilots has shape {rx_pilots.shape} and pilots {pilots.shape}: their last axes differ")
+    if not pilots.shape[-1]:
+        raise ValueError("pilots and rx_pilots hold no symbols")
+    rx_data = rx_pilots[..., :0] if rx_data is None else as_array("rx_data", rx_data, MAX_ANTENNAS)
+    if rx_data.shape[:-1] != rx_pilots.shape[:-1]:
+        raise ValueError(
+            f"rx_data has shape {rx_data.shape} and rx_pilots {rx_pilots.shape}: only their last axes may differ"
+        )
+    return pilots, rx_pilots, rx_data

@@ -1,0 +1,171 @@
+"""One frame's work for each of its links: the one compiled entry behind every interface."""
+
+import math
+from typing import NamedTuple
+
+from ..compiled.jit import entry, kernel
+from ..compiled.matrices import Array, adjoint, assign, energy, hermitian_product, matrix
+from ..frames import STATUSES
+from ..loading.choose import SPATIAL, Data, Fit, Rule, apply_rule, filters_of, reads_data
+from ..loading.pilots import Pilots, describe
+from .block import Block, apply_filters, covariance_of, energy_of, length_of, of_link
+from .calibration import Quality, from_channel_estimate, from_left_out_pilots, mean_square_error
+from .decisions import Lesson
+from .memory import State, advance, best_fit, past_of, remember, remembers, sums_of
+from .mismatch import check, data_power
+from .revision import revise
+from .soft import Alphabets
+
+_, NON_FINITE, SILENT, UNTRAINED, STALE, AMBIGUOUS_PILOTS, MISMATCH, OK = range(len(STATUSES))
+GAMMA, ALPHA, METHOD, MEMORY, STATUS, AGE = range(6)  # the columns of `Output.links`
+GAIN, NOISE_VAR, CARRIER_OFFSET = range(3)  # the planes of `Output.layers`
+
+_LOUDEST, _FAINTEST = 1e200, 1e-200  # energies beyond these would overflow or vanish on the way
+
+
+class Input(NamedTuple):
+    pilots: Array  # (L or 1, M, T)
+    rx_pilots: Array  # (L, N, T); T = 0 in a frame without training
+    rx_data: Block  # (L, N, D)
+    instants: Array  # (T + D,), where there is a constellation
+    alphabets: Alphabets
+    new_pilots: bool
+    real: bool
+    tune: Array
+
+
+class Output(NamedTuple):
+    symbols: Block  # (L, M, D)
+    weights: Array  # (L, N, M)
+    links: Array  # (L, 6)
+    layers: Array  # (3, L, M)
+
+
+@entry
+def process_links(frame: Input, rule: Rule, state: State, out: Output, start: int, stop: int) -> None:
+    """Equalize links `start` to `stop`. A state without links holds nothing from frame to frame."""
+    pilots = describe(frame.pilots[0]) if _screen(energy(frame.pilots[0])) == OK else _no_pilots()
+    for link in range(start, stop):
+        status = _admit(frame, state, link)
+        if len(state.links):
+            out.links[link, AGE] = state.links[link].age
+        if status < STALE:
+            _blank(out, link, status, rule)
+        elif frame.rx_pilots.shape[2]:
+            own = describe(frame.pilots[link]) if len(frame.pilots) > 1 else pilots
+            samples = adjoint(frame.rx_pilots[link])
+            if len(state.links):
+                advance(state, link, own, frame.rx_pilots[link])
+                state.links[link].length = len(samples)
+                assign(state.samples[link, : len(samples)], samples, 1.0)
+                assign(state.targets[link, : len(samples)], adjoint(own.sent), 1.0)
+            _equalize(frame, rule, state, out, link, own, samples, status)
+        else:
+            length = state.links[link].length
+            own = describe(adjoint(state.targets[link, :length]))
+            _equalize(frame, rule, state, out, link, own, state.samples[link, :length], status)
+
+
+@kernel
+def _screen(power: float) -> int:
+    return NON_FINITE if not power < _LOUDEST else SILENT if power < _FAINTEST else OK
+
+
+@kernel
+def _no_pilots() -> Pilots:
+    return Pilots(matrix(0, 0), 0.0, 0.0, 0, matrix(0, 0))
+
+
+@kernel
+def _admit(frame: Input, state: State, link: int) -> int:
+    """The link's status as far as its input and history tell it, which this brings up to date."""
+    data, training = of_link(frame.rx_data, link), frame.rx_pilots.shape[2] > 0
+    status = _screen(energy_of(data)) if length_of(data) else OK
+    of_pilots = _screen(energy(frame.pilots[link % len(frame.pilots)]))
+    if training:
+        status = min(status, of_pilots, _screen(energy(frame.rx_pilots[link])))
+    if not len(state.links):
+        return status
+    record = state.links[link]
+    if training and status < OK:
+        record.stale_training = record.stale_pilots = 1
+    if frame.new_pilots:
+        record.stale_pilots = 0
+    if training and status == OK:
+        record.age, record.stale_training = 0, record.stale_pilots
+    elif record.length:
+        record.age += 1
+    else:
+        return min(status, UNTRAINED)
+    return min(status, STALE) if record.stale_training else status
+
+
+@kernel
+def _blank(out: Output, link: int, status: int, rule: Rule) -> None:
+    out.links[link, STATUS], out.links[link, METHOD], out.links[link, ALPHA] = status, rule.method, 1.0
+    for m in range(out.layers.shape[2]):
+        out.layers[NOISE_VAR, link, m] = math.inf
+    symbols = of_link(out.symbols, link)
+    symbols.single.fill(0)
+    symbols.double.fill(0)
+    out.weights[link].fill(0)
+
+
+@kernel
+def _equalize(
+    frame: Input, rule: Rule, state: State, out: Output, link: int, pilots: Pilots, samples: Array, status: int
+) -> None:
+    block, symbols = of_link(frame.rx_data, link), of_link(out.symbols, link)
+    length, antennas = length_of(block), samples.shape[1]
+    covariance = matrix(0, 0)
+    if reads_data(rule, pilots, antennas):  # without data, the training stands in for it
+        covariance = covariance_of(block) if length else hermitian_product(adjoint(samples), samples)
+    data = Data(covariance, length)
+    validated, index = best_fit(state, link, pilots, samples, data)
+    fit = apply_rule(validated, rule, pilots, samples, data)
+    filters, past = filters_of(fit), past_of(state, link, index)
+    output_powers = apply_filters(filters, block, symbols)
+
+    quality = _quality(fit, validated, filters, pilots, samples, pilots.power)
+    error_on_pilots = mean_square_error(quality, pilots.power)
+    deciding = length > 0 and len(frame.alphabets.counts) > 0
+    if length:
+        power = frame.alphabets.power if deciding else data_power(quality, output_powers, pilots.power)
+        if abs(power / pilots.power - 1) > 0.1:
+            quality = _quality(fit, validated, filters, pilots, samples, power)
+        if check(fit, samples, block, output_powers, power, quality):
+            status = min(status, MISMATCH)
+    if pilots.rank < len(pilots.sent) or (antennas == 1 and fit.size == 1):
+        status = min(status, AMBIGUOUS_PILOTS)
+
+    newest = past
+    used, size = fit, 0.0
+    if deciding:
+        instants = frame.instants[len(frame.instants) - length - len(samples) :]
+        lesson = Lesson(pilots.sent, samples, instants, past, frame.alphabets, frame.real, rule.shrinkage, frame.tune)
+        offsets = out.layers[CARRIER_OFFSET, link]
+        used, newest, doubted = revise(lesson, filters, block, symbols, quality, offsets, remembers(state))
+        size = newest.size
+        if doubted:
+            status = min(status, MISMATCH)
+        else:
+            filters = filters_of(used)
+    if remembers(state):
+        remember(state, link, newest if size else sums_of(pilots.sent, samples), filters, error_on_pilots)
+
+    assign(out.weights[link], adjoint(filters), 1.0)
+    row = out.links[link]
+    row[ALPHA] = 1 / used.choice.scale
+    row[GAMMA] = used.choice.loading / used.size * row[ALPHA]
+    row[METHOD], row[MEMORY], row[STATUS] = fit.method, state.factors[index], status
+    for m in range(len(filters)):
+        gain = quality.gains[m]
+        out.layers[GAIN, link, m] = gain
+        out.layers[NOISE_VAR, link, m] = quality.variances[m] / (gain * gain) if gain * gain > 0 else math.inf
+
+
+@kernel
+def _quality(fit: Fit, validated: Fit, filters: Array, pilots: Pilots, samples: Array, power: float) -> Quality:
+    if validated.method == SPATIAL and fit.size == len(samples):
+        return from_channel_estimate(fit, filters, pilots, samples, validated.choice.loading, power)
+    return from_left_out_pilots(fit, pilots)

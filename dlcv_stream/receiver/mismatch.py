@@ -1,0 +1,84 @@
+"""Whether the data looks like the training, and what its errors are when it does not."""
+
+import math
+
+from ..compiled.jit import inlined, kernel
+from ..compiled.matrices import Array, energy, product, vector
+from ..loading.choose import Fit
+from ..loading.spectrum import resolvent, weighted_energies
+from .block import Block, length_of, spread_rows
+from .calibration import Quality
+
+_PROBES = 16  # data symbols that are examined for new directions
+
+
+@kernel
+def data_power(quality: Quality, output_powers: Array, pilot_power: float) -> float:
+    """The power of the sent data: that of the pilots, or 1 if that fits better (the pilots are boosted)."""
+    signal = noise = seen = 0.0
+    for m in range(len(output_powers)):
+        signal += quality.gains[m] ** 2
+        noise += quality.variances[m]
+        seen += output_powers[m]
+    like_pilots, unit = (signal * pilot_power + noise) / seen, (signal + noise) / seen
+    return 1.0 if max(unit, 1 / unit) < max(like_pilots, 1 / like_pilots) else pilot_power
+
+
+@kernel
+def check(fit: Fit, samples: Array, data: Block, output_powers: Array, power: float, quality: Quality) -> bool:
+    """Return whether the data is unlike the training. If so, correct `quality` in place."""
+    gains, variances = quality
+    layers, length, pilot_length = len(gains), length_of(data), len(samples)
+    rise = _unexplained_ratio(fit, samples, data)
+    spare = max(samples.shape[1] - layers, 1)
+    chance = math.sqrt((1 / min(length, _PROBES) + 1 / pilot_length) / math.sqrt(spare))
+    unlike = rise > 2 * math.exp(4 * chance)
+
+    all_seen = all_signal = all_noise = 0.0
+    for m in range(layers):
+        signal = gains[m] ** 2 * power
+        unlike |= _surprise(output_powers[m], signal, variances[m], length, pilot_length) != 0
+        all_seen, all_signal, all_noise = all_seen + output_powers[m], all_signal + signal, all_noise + variances[m]
+    overall = _surprise(all_seen, all_signal, all_noise, layers * length, layers * pilot_length)
+    if not (unlike or overall):
+        return False
+
+    for m in range(layers):
+        signal = gains[m] ** 2 * power
+        if overall < 0 or _surprise(output_powers[m], signal, variances[m], length, pilot_length) < 0:
+            variances[m] = min(variances[m], output_powers[m])
+            gains[m] = math.sqrt((output_powers[m] - variances[m]) / power)
+        else:  # the output's power tells a large rise well, and the input's a small one
+            excess, blur = output_powers[m] - signal, 1.5 * signal / math.sqrt(length)
+            variances[m] = max(variances[m], excess - blur, min(rise * variances[m], excess + blur))
+    return True
+
+
+@inlined
+def _surprise(seen: float, signal: float, noise: float, length: int, pilot_length: int) -> int:
+    """+1 or −1 where a power lies above or below all that chance and slight drift explain, else 0."""
+    expected = signal + noise
+    uncertainty = 2 * (2 * signal * noise + noise * noise) / (expected * expected * pilot_length)
+    margin = 0.25 + 4 * math.sqrt(1 / length + uncertainty)
+    change = math.log(seen / expected)
+    return 1 if change > margin else -1 if change < -margin - 6 / length else 0
+
+
+@kernel
+def _unexplained_ratio(fit: Fit, samples: Array, data: Block) -> float:
+    """The power outside the training's strong directions, |Γ (Y Yᴴ + Γ I)⁻¹ y|²: data over left-out pilots."""
+    values, vectors, scores, _ = fit.spectrum
+    rank = len(values)
+    loading = values[min((rank + len(fit.cross)) // 2, rank - 1)]  # typical of the noise
+    inverses, explained = resolvent(values, loading, 1.0), vector(rank)
+    for k in range(rank):
+        explained[k] = 1 - (loading * inverses[k]) ** 2
+    probes = spread_rows(data, min(length_of(data), _PROBES))
+    in_data = energy(probes)
+    floor = 1e-10 * in_data / len(probes)
+    for part in weighted_energies(product(probes, vectors), explained):
+        in_data -= part
+    leverages, parts, in_pilots = weighted_energies(scores, inverses), weighted_energies(scores, explained), 0.0
+    for i in range(len(samples)):
+        in_pilots += (energy(samples[i : i + 1]) - parts[i]) / (1 - leverages[i]) ** 2
+    return (in_data / len(probes) + floor) / (in_pilots / len(samples) + floor)

@@ -1,0 +1,133 @@
+"""A seeded MIMO link: y = H x + jammers + noise."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..frames import Frame
+from ..receiver.constellations import constellation_points
+
+PILOT_KINDS = ("dft", "random")
+
+
+@dataclass(frozen=True)
+class Realization:
+    """A frame and what only the simulation knows about it, at each data symbol.
+
+    Attributes:
+        channel: (D, N, M), or (1, N, M) where it does not drift.
+        interference: (D, N, N) or (1, N, N), the covariance of jammers and noise.
+    """
+
+    frame: Frame
+    channel: np.ndarray
+    interference: np.ndarray
+
+
+@dataclass(frozen=True)
+class Link:
+    """Rayleigh fading from `layers` users and `jammers` interferers to `antennas` antennas.
+
+    Attributes:
+        snr: All layers together over the noise, per antenna, in dB.
+        pilots: "dft" (orthogonal) or "random" (QPSK, new in each frame).
+        constellation: Of the data; None for Gaussian symbols.
+        correlation: Of the channel from one frame to the next: 1 is still, 0 is new every frame.
+        drift: The share of the channel's power that changes from a frame's first symbol to its last.
+        phase_hops: Give each layer a new phase in every frame, as burst radios do.
+        jnr: Each jammer over the noise, per antenna, in dB.
+        jammer_start: The first frame that is jammed.
+
+    >>> frame = next(Link(antennas=4, layers=2).frames(seed=1))
+    >>> frame.rx_pilots.shape, frame.tx_data.shape
+    ((4, 16), (2, 144))
+    """
+
+    antennas: int = 8
+    layers: int = 2
+    pilot_length: int = 16
+    data_length: int = 144
+    snr: float = 15.0
+    pilots: str = "dft"
+    constellation: str | None = "qpsk"
+    correlation: float = 0.999
+    drift: float = 0.0
+    phase_hops: bool = False
+    jammers: int = 0
+    jnr: float = 30.0
+    jammer_start: int = 0
+
+    def __post_init__(self) -> None:
+        ranges = {
+            "antennas": (1, 1024),
+            "layers": (1, 256),
+            "pilot_length": (1, 1 << 16),
+            "data_length": (1, 1 << 22),
+            "snr": (-300, 300),
+            "correlation": (0, 1),
+            "drift": (0, 1),
+            "jammers": (0, 256),
+            "jnr": (-300, 300),
+            "jammer_start": (0, math.inf),
+        }
+        for name, (low, high) in ranges.items():
+            if not low <= getattr(self, name) <= high:
+                raise ValueError(f"{name} must be from {low} to {high}, not {getattr(self, name)}")
+        if self.pilots not in PILOT_KINDS:
+            raise ValueError(f"pilots must be one of {', '.join(PILOT_KINDS)}, not {self.pilots!r}")
+        if self.constellation is not None:
+            constellation_points(self.constellation)
+
+    def frames(self, count: int | None = None, seed: int | np.random.Generator = 0) -> Iterator[Frame]:
+        """`count` frames in complex64, or an endless run, with `tx_data` and `seq`."""
+        return (realization.frame for realization in self.realizations(count, seed))
+
+    def realizations(self, count: int | None = None, seed: int | np.random.Generator = 0) -> Iterator[Realization]:
+        """The frames of `frames`, each with its channel."""
+        rng = np.random.default_rng(seed)
+        layers, length = self.layers, self.pilot_length + self.data_length
+        noise_power = 10 ** (-self.snr / 10)
+        mixing = gaussian(rng, self.antennas, layers + self.jammers)
+        for seq in itertools.islice(itertools.count(), count):
+            jammer_power = noise_power * 10 ** (self.jnr / 10) * (seq >= self.jammer_start)
+            amplitudes = np.sqrt([1 / layers] * layers + [jammer_power] * self.jammers).astype(complex)
+            if self.phase_hops:
+                amplitudes *= np.exp(2j * np.pi * rng.random(len(amplitudes)))
+            path = mixing[None]
+            if self.drift:
+                angle = np.linspace(0, np.arccos(1 - self.drift / 2), length)[:, None, None]
+                path = np.cos(angle) * mixing + np.sin(angle) * gaussian(rng, *mixing.shape)
+            innovation = math.sqrt(1 - self.correlation**2) * gaussian(rng, *mixing.shape)
+            mixing = self.correlation * path[-1] + innovation
+            path = path * amplitudes
+
+            sent = np.hstack([self._pilots(rng), self._data(rng)])
+            sources = np.vstack([sent, gaussian(rng, self.jammers, length)])
+            received = np.einsum("tnm,mt->nt", path, sources) if self.drift else path[0] @ sources
+            received += math.sqrt(noise_power) * gaussian(rng, self.antennas, length)
+            pilots, tx_data, rx_pilots, rx_data = (
+                part.astype(np.complex64)
+                for whole in (sent, received)
+                for part in np.hsplit(whole, [self.pilot_length])
+            )
+            channel, jamming = np.dsplit(path[-self.data_length :], [layers])
+            interference = jamming @ jamming.conj().swapaxes(1, 2) + noise_power * np.eye(self.antennas)
+            yield Realization(Frame(pilots, rx_pilots, rx_data, seq=seq, tx_data=tx_data), channel, interference)
+
+    def _pilots(self, rng: np.random.Generator) -> np.ndarray:
+        if self.pilots == "random":
+            return rng.choice(constellation_points("qpsk"), (self.layers, self.pilot_length))
+        return np.exp(-2j * np.pi * np.outer(range(self.layers), range(self.pilot_length)) / self.pilot_length)
+
+    def _data(self, rng: np.random.Generator) -> np.ndarray:
+        if self.constellation is None:
+            return gaussian(rng, self.layers, self.data_length)
+        return rng.choice(constellation_points(self.constellation), (self.layers, self.data_length))
+
+
+def gaussian(rng: np.random.Generator, *shape: int) -> np.ndarray:
+    """Circular complex Gaussian values of unit power."""
+    return rng.standard_normal((*shape, 2)).view(np.complex128)[..., 0] * math.sqrt(0.5)
