@@ -94,7 +94,9 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     """load(array, index): eight numbers, widened if they are single precision."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.fpext(builder.load(_vector_address(context, builder, signature, args), align=4), _VECTOR)
+        return builder.fpext(
+            builder.load(_vector_address(context, builder, signature, args), align=4), _VECTOR
+        )
 
     return _lanes(array, types.intp), generate
 
@@ -124,7 +126,13 @@ def store(typing: Any, array: Any, index: Any, value: Any, count: Any) -> Any:
             with whole:  # masked stores are slow on many CPUs
                 builder.store(vector, pointer, align=4)
             with part:
-                _masked(builder, "store", kind, ir.VoidType(), [vector, pointer, _INT32(4), _first(builder, args[3])])
+                _masked(
+                    builder,
+                    "store",
+                    kind,
+                    ir.VoidType(),
+                    [vector, pointer, _INT32(4), _first(builder, args[3])],
+                )
 
     return types.void(array, types.intp, _lanes, types.intp), generate
 
@@ -157,7 +165,9 @@ def total(typing: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = args[0]
         for distance in (4, 2, 1):
-            vector = builder.fadd(vector, _shuffle(builder, vector, vector, [i ^ distance for i in range(WIDTH)]))
+            vector = builder.fadd(
+                vector, _shuffle(builder, vector, vector, [i ^ distance for i in range(WIDTH)])
+            )
         return builder.extract_element(vector, _INT32(0))
 
     return types.float64(_lanes), generate

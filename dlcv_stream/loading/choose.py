@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 from ..compiled.jit import kernel
-from ..compiled.lanes import WIDTH, splat, store
-from ..compiled.matrices import Array, vector
+from ..compiled.lanes import WIDTH
+from ..compiled.matrices import Array
 from ..frames import METHODS
 from .pilots import Pilots, needs_spatial, suits_spatial
 from .rules import ledoit_wolf, min_eigenvalue, oas
-from .search import Choice
+from .search import Choice, candidates
 from .spatial import spatial_choice, spatial_problem
 from .spectrum import Spectrum, Sums, decompose, project, solve
 from .temporal import TemporalProblem, temporal_choice, temporal_curve
@@ -60,7 +60,9 @@ def apply_rule(fit: Fit, rule: Rule, pilots: Pilots, samples: Array, data: Data)
     spectrum, cross, size, method, choice = fit
     antennas = samples.shape[1]
     if rule.method >= FIXED:
-        return Fit(spectrum, cross, size, rule.method, Choice(_closed_form(rule, spectrum, samples, size), 0.0, 1.0))
+        return Fit(
+            spectrum, cross, size, rule.method, Choice(_closed_form(rule, spectrum, samples, size), 0.0, 1.0)
+        )
     if rule.method == TEMPORAL or (rule.method == SPATIAL and data.length):
         method = rule.method
     elif method == TEMPORAL and suits_spatial(pilots, antennas) and data.length >= _ENOUGH_DATA:
@@ -69,8 +71,7 @@ def apply_rule(fit: Fit, rule: Rule, pilots: Pilots, samples: Array, data: Data)
         choice = _search(method, spectrum, cross, pilots, data, rule.shrinkage)
     if rule.method == AUTO and method != fit.method:
         # Spatial fails where layers and jammers fill the array, and then the pilots object to its γ.
-        loadings = vector(WIDTH)
-        store(loadings, 0, splat(choice.loading), WIDTH)
+        loadings = candidates(choice.loading, choice.loading, WIDTH)
         cost = temporal_curve(TemporalProblem(spectrum, cross, pilots.sent, 1), loadings).errors[0]
         if not cost <= _SPATIAL_MARGIN * fit.choice.cost:
             method = TEMPORAL
@@ -85,7 +86,9 @@ def filters_of(fit: Fit) -> Array:
 
 
 @kernel
-def _search(method: int, spectrum: Spectrum, cross: Array, pilots: Pilots, data: Data, shrinkage: bool) -> Choice:
+def _search(
+    method: int, spectrum: Spectrum, cross: Array, pilots: Pilots, data: Data, shrinkage: bool
+) -> Choice:
     if method == SPATIAL:
         return spatial_choice(spatial_problem(spectrum, data.covariance), spectrum.values, shrinkage)
     return temporal_choice(TemporalProblem(spectrum, cross, pilots.sent, 1), spectrum.values, shrinkage)

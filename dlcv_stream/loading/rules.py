@@ -46,4 +46,8 @@ def _loading(values: Array, antennas: int, numerator: float, divisor: float) -> 
     if numerator <= 0 or antennas == 1:
         return 0.0
     highest = search_range(values)[1]
-    return highest if numerator >= denominator else min(trace / antennas * numerator / (denominator - numerator), highest)
+    return (
+        highest
+        if numerator >= denominator
+        else min(trace / antennas * numerator / (denominator - numerator), highest)
+    )

@@ -20,6 +20,7 @@ class Curve(NamedTuple):
     errors: Array  # |e|²
     overlaps: Array  # Re x·conj(e)
     power: float  # |x|²
+    folds: int  # one of this many is left out
 
 
 class Choice(NamedTuple):
@@ -36,18 +37,22 @@ def minimizer(curve: Callable[[Any, Array], Curve]) -> Callable[[Any, Array, boo
         # A quarter of these curves have several minima, so a grid comes before any refinement.
         low, high = search_range(values)
         count = padded(int(_POINTS_PER_DECADE * math.log10(high / low)) + 2)
-        coarse = _geometric(low, high, count)
+        coarse = candidates(low, high, count)
         best = _deepest(_costs(curve(problem, coarse), shrinkage)[0])[0]
-        fine = _geometric(coarse[max(best - 1, 0)], coarse[min(best + 1, count - 1)], WIDTH)
-        costs, scales = _costs(curve(problem, fine), shrinkage)
-        best, offset, cost = _deepest(costs)
-        return Choice(fine[best] * (fine[1] / fine[0]) ** offset, cost, scales[best])
+        fine = candidates(coarse[max(best - 1, 0)], coarse[min(best + 1, count - 1)], WIDTH)
+        best, offset, cost = _deepest(_costs(curve(problem, fine), shrinkage)[0])
+        loading = fine[best] * (fine[1] / fine[0]) ** offset
+        if not shrinkage:
+            return Choice(loading, cost, 1.0)
+        costs, scales = _costs(curve(problem, candidates(loading, loading, WIDTH)), shrinkage)
+        return Choice(loading, costs[0], scales[0])
 
     return minimize
 
 
 @kernel
-def _geometric(low: float, high: float, count: int) -> Array:
+def candidates(low: float, high: float, count: int) -> Array:
+    """A geometric grid."""
     grid, ratio = vector(count), (high / low) ** (1 / (count - 1))
     grid[0] = low
     for i in range(1, count):
@@ -62,7 +67,8 @@ def _costs(curve: Curve, shrinkage: bool) -> tuple[Array, Array]:
         error, overlap = curve.errors[i], curve.overlaps[i]
         scale = 1.0
         if shrinkage:
-            predicted = curve.power - 2 * overlap + error
+            # A scale that suits the weights without one fold misses for the full ones, by about 1/folds of it.
+            predicted = curve.power * (1 + (3 / curve.folds) ** 2) - 2 * overlap + error
             scale = min(max(1 + (overlap - error) / predicted, _SCALES[0]), _SCALES[1])
             curve.errors[i] += (scale - 1) * ((scale - 1) * predicted - 2 * (overlap - error))
         curve.overlaps[i] = scale

@@ -10,7 +10,17 @@ from typing import NamedTuple
 
 from ..compiled.jit import inlined, kernel
 from ..compiled.lanes import WIDTH, load, splat, store
-from ..compiled.matrices import Array, abs2, adjoint, hermitian_product, matrix, product, scaled, table, vector
+from ..compiled.matrices import (
+    Array,
+    abs2,
+    adjoint,
+    hermitian_product,
+    matrix,
+    product,
+    scaled,
+    table,
+    vector,
+)
 from .search import Curve, minimizer
 from .spectrum import Spectrum
 
@@ -98,7 +108,7 @@ def spatial_curve(problem: SpatialProblem, loadings: Array) -> Curve:
             overlap += along * inverse
         store(errors, c, error / antennas, WIDTH)
         store(overlaps, c, overlap / antennas, WIDTH)
-    return Curve(errors, overlaps, problem.power)
+    return Curve(errors, overlaps, problem.power, antennas)
 
 
 spatial_choice = minimizer(spatial_curve)

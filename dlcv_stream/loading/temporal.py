@@ -1,6 +1,6 @@
 """Temporal LOOCV: predict each pilot from all the others.
 
-    eᵢ = (xᵢ − Wᴴ yᵢ) / (1 − hᵢ)        hᵢ = yᵢᴴ (Y Yᴴ + Γ I)⁻¹ yᵢ
+eᵢ = (xᵢ − Wᴴ yᵢ) / (1 − hᵢ)        hᵢ = yᵢᴴ (Y Yᴴ + Γ I)⁻¹ yᵢ
 """
 
 from typing import Any, NamedTuple
@@ -57,11 +57,13 @@ def temporal_curve(problem: TemporalProblem, loadings: Array) -> Curve:
                 sums = tile(terms, m * pitch, other * pitch, factors, c, count, rank)
                 squares, overlap = _add_residual(squares, overlap, targets[m, i], whole, sums[0], sums[1])
                 if other > m:
-                    squares, overlap = _add_residual(squares, overlap, targets[other, i], whole, sums[2], sums[3])
+                    squares, overlap = _add_residual(
+                        squares, overlap, targets[other, i], whole, sums[2], sums[3]
+                    )
             inverse = 1.0 / remaining
             store(errors, c, load(errors, c) + share * squares * inverse * inverse, WIDTH)
             store(overlaps, c, load(overlaps, c) + share * overlap * inverse, WIDTH)
-    return Curve(errors, overlaps, power)
+    return Curve(errors, overlaps, power, len(scores))
 
 
 @inlined

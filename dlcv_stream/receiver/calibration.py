@@ -58,7 +58,10 @@ def from_channel_estimate(
             estimation[m] += abs2(pilots.inverse[i, m])
         spread += data_power * estimation[m]
     noise = noise_loading / length / spread
-    absorbed, white_leverage = 0.0, (samples.shape[1] - len(fit.spectrum.values)) / (fit.choice.loading + 1e-300)
+    absorbed, white_leverage = (
+        0.0,
+        (samples.shape[1] - len(fit.spectrum.values)) / (fit.choice.loading + 1e-300),
+    )
     for value in fit.spectrum.values:
         absorbed += value / (value + fit.choice.loading)
         white_leverage += 1 / (value + fit.choice.loading)
@@ -78,7 +81,11 @@ def from_channel_estimate(
         # Stein's lemma: weights fitted to the channel's error overstate their own gain.
         optimism = max(scale - gain, 0.0) * estimation[m] * leverage
         gains[m] = gain * gain / (gain + optimism + 1e-300)
-        variances[m] = data_power * crosstalk + output_noise * spread
+        # Crosstalk that the weights cancel returns as the channel's error; what they leave includes it already.
+        cancelled = 2 * gain / scale - 1
+        variances[m] = output_noise + max(
+            data_power * crosstalk + output_noise * (spread - 1) * cancelled, 0.0
+        )
     return Quality(gains, variances)
 
 

@@ -8,7 +8,14 @@ import numpy as np
 NAMES = ("bpsk", "qpsk", "8psk", "16qam", "64qam", "256qam")
 MAX_POINTS = 4096
 
-_ALIASES = {"qam16": "16qam", "qam64": "64qam", "qam256": "256qam", "psk8": "8psk", "4qam": "qpsk", "qam4": "qpsk"}
+_ALIASES = {
+    "qam16": "16qam",
+    "qam64": "64qam",
+    "qam256": "256qam",
+    "psk8": "8psk",
+    "4qam": "qpsk",
+    "qam4": "qpsk",
+}
 
 
 def constellation_points(constellation: Any) -> np.ndarray:

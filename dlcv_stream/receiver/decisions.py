@@ -21,11 +21,18 @@ from ..compiled.matrices import (
     vector,
 )
 from ..loading.choose import TEMPORAL, Fit, filters_of
+from ..loading.search import Choice
 from ..loading.spectrum import Spectrum, Sums, decompose, project, resolvent, weighted_energies
 from ..loading.temporal import TemporalProblem, leave_one_out, temporal_choice
 from .calibration import Quality, measure
 from .carrier import rotate, track
 from .soft import Alphabets, decide
+
+_GROWTH = 0.5  # each block, against the symbols before it
+_SCORED = 128  # symbols that score the loading, at least
+_MAX_REVISIONS = 6
+_SETTLED = 0.005  # a revision that changes the error by less than this share is the last
+_SLOPE = 0.5  # the size of the inputs y·t at the frame's end. Under 1, the loading holds slopes back more.
 
 
 class Lesson(NamedTuple):
@@ -35,10 +42,10 @@ class Lesson(NamedTuple):
     samples: Array  # (n, N)
     instants: Array  # (n,) in symbols, about 0 at the known ones
     past: Sums
+    loading: float  # as chosen without decisions
     alphabets: Alphabets
     real: bool  # all the noise lies on one axis
     shrinkage: bool
-    tune: Array
 
 
 class Learned(NamedTuple):
@@ -48,33 +55,55 @@ class Learned(NamedTuple):
     turned: Array  # the targets as they arrive, with the carrier offsets
     quality: Quality
     offsets: Array  # (M,), in radians a symbol
+    trust: float  # 0 where decisions tell nothing new, 1 where they are certain
 
 
 @kernel
 def learn(lesson: Lesson, filters: Array, quality: Quality) -> Learned:
     """Start from the weights `filters`, of this `quality`. Let them slope in time if the channel drifts."""
     learned = _grow(lesson, filters, quality)
-    if not _drifts(learned, lesson.instants, lesson.tune):
+    if not _drifts(learned, lesson.instants):
         return learned
     antennas = filters.shape[1]
     past = lesson.past
     if past.size > 0:
-        past = Sums(_widened(past.yy, 2 * antennas, 2 * antennas), _widened(past.xy, len(filters), 2 * antennas), past.size)
+        past = Sums(
+            _widened(past.yy, 2 * antennas, 2 * antennas),
+            _widened(past.xy, len(filters), 2 * antennas),
+            past.size,
+        )
     samples = _widened(lesson.samples, len(lesson.samples), 2 * antennas)
     for i in range(len(samples)):
         for n in range(antennas):
-            samples[i, antennas + n] = scaled(samples[i, n], lesson.tune[4] * lesson.instants[i] / len(samples))
-    wider = Lesson(lesson.known, samples, lesson.instants, past, lesson.alphabets, lesson.real, lesson.shrinkage, lesson.tune)
+            samples[i, antennas + n] = scaled(samples[i, n], _SLOPE * lesson.instants[i] / len(samples))
+    wider = Lesson(
+        lesson.known,
+        samples,
+        lesson.instants,
+        past,
+        lesson.loading,
+        lesson.alphabets,
+        lesson.real,
+        lesson.shrinkage,
+    )
     sloped = _grow(wider, _widened(filters, len(filters), 2 * antennas), quality)
     if noise_ratio(sloped.quality) >= noise_ratio(learned.quality):
         return learned
-    return Learned(learned.fit, sloped.estimates, sloped.targets, learned.turned, sloped.quality, sloped.offsets)
+    return Learned(
+        learned.fit,
+        sloped.estimates,
+        sloped.targets,
+        learned.turned,
+        sloped.quality,
+        sloped.offsets,
+        sloped.trust,
+    )
 
 
 @kernel
 def relearn(known: Array, samples: Array, past: Sums) -> tuple[Array, Quality]:
     """Weights to start from, and their quality, with decisions in the place of pilots."""
-    fit = _fit(decompose(samples, past), known, past, False, 64)
+    fit = _fit(decompose(samples, past), known, past, False, _SCORED)
     estimates = leave_one_out(fit.spectrum, fit.cross, known, fit.choice.loading, 1.0)
     return filters_of(fit), measure(estimates, known, vector(len(known)))
 
@@ -91,34 +120,42 @@ def noise_ratio(quality: Quality) -> float:
 @kernel
 def _grow(lesson: Lesson, filters: Array, quality: Quality) -> Learned:
     """Take in the symbols block by block, so that each block is near what has been learned. Then revise all."""
-    samples, past, tune = lesson.samples, lesson.past, lesson.tune
+    samples, past = lesson.samples, lesson.past
     length, offsets = len(samples), vector(len(filters))
-    size = _next_size(lesson.known.shape[1], length, past, tune)
+    size = _next_size(lesson.known.shape[1], length, past)
     estimates = product(filters, adjoint(samples[:size]))
     spectrum, revisions = decompose(samples[:size], past), 0
     while True:
         targets, doubts = _decide_all(lesson, estimates, quality)
         turned = times(targets, 1.0)
         rotate(turned, lesson.instants, offsets, 1.0)
-        fit = _fit(spectrum, turned, past, lesson.shrinkage, int(tune[2]) if size == length else int(tune[3]))
+        fit = _fit(spectrum, turned, past, lesson.shrinkage, _SCORED if size == length else _SCORED // 4)
+        trust = _trust(lesson, quality, doubts, size)
         if size == length and revisions == 0 and past.size > 0:
             # The past was chosen to help the pilots. A whole frame may do better without it.
             nothing = Sums(past.yy, past.xy, 0.0)
-            alone = _fit(decompose(samples, nothing), turned, nothing, lesson.shrinkage, int(tune[2]))
+            alone = _fit(decompose(samples, nothing), turned, nothing, lesson.shrinkage, _SCORED)
             if alone.choice.cost < fit.choice.cost:
                 fit, spectrum, past = alone, alone.spectrum, nothing
+        # Doubtful decisions are near linear in y, which any small loading fits: they cannot choose one.
+        loading = fit.choice.loading**trust * lesson.loading ** (1 - trust)
+        fit = Fit(
+            spectrum, fit.cross, fit.size, TEMPORAL, Choice(loading, fit.choice.cost, fit.choice.scale**trust)
+        )
 
-        grown = _next_size(size, length, past, tune)
+        grown = _next_size(size, length, past)
         estimates = leave_one_out(spectrum, fit.cross, turned, fit.choice.loading, fit.choice.scale)
         if grown > size:
             held_out, estimates = estimates, matrix(len(filters), grown)
             copy_columns(estimates, 0, held_out, 0, size)
-            copy_columns(estimates, size, product(filters_of(fit), adjoint(samples[size:grown])), 0, grown - size)
+            copy_columns(
+                estimates, size, product(filters_of(fit), adjoint(samples[size:grown])), 0, grown - size
+            )
         rotate(estimates, lesson.instants, offsets, -1.0)
-        quality = measure(estimates, targets, doubts)
-        if revisions == tune[1]:
-            return Learned(fit, estimates, targets, turned, quality, offsets)
-        if not lesson.real and tune[6]:
+        before, quality = noise_ratio(quality), measure(estimates, targets, doubts)
+        if revisions == _MAX_REVISIONS or (revisions and abs(noise_ratio(quality) / before - 1) < _SETTLED):
+            return Learned(fit, estimates, targets, turned, quality, offsets, trust)
+        if not lesson.real:
             track(estimates, targets, lesson.instants, quality, offsets)
         if grown > size:
             size, spectrum = grown, decompose(samples[:grown], past)
@@ -127,8 +164,8 @@ def _grow(lesson: Lesson, filters: Array, quality: Quality) -> Learned:
 
 
 @kernel
-def _next_size(size: int, length: int, past: Sums, tune: Array) -> int:
-    grown = size + max(int(tune[0] * (size + tune[7] * past.size)), 8)
+def _next_size(size: int, length: int, past: Sums) -> int:
+    grown = size + max(int(_GROWTH * (size + past.size / 2)), 8)
     return length if grown > 0.85 * length else grown
 
 
@@ -140,19 +177,31 @@ def _decide_all(lesson: Lesson, estimates: Array, quality: Quality) -> tuple[Arr
     copy_columns(targets, 0, lesson.known, 0, known)
     for m in range(len(targets)):
         variance = quality.variances[m] * (2 if lesson.real else 1)
-        doubts[m] = decide(targets, m, known, lesson.alphabets, quality.gains[m], variance)
+        doubts[m] = decide(targets[m, known:], lesson.alphabets, m, quality.gains[m], variance)
     return targets, doubts
+
+
+@kernel
+def _trust(lesson: Lesson, quality: Quality, doubts: Array, size: int) -> float:
+    """The share of the doubt about Gaussian symbols that knowing the constellation has removed, 0 to 1."""
+    power, doubt, gaussian = lesson.alphabets.power, 0.0, 1e-300
+    for m in range(len(doubts)):
+        doubt += doubts[m] / (size - lesson.known.shape[1])
+        gaussian += power * quality.variances[m] / (quality.gains[m] ** 2 * power + quality.variances[m])
+    return min(max(1 - doubt / gaussian, 0.0), 1.0)
 
 
 @kernel
 def _fit(spectrum: Spectrum, targets: Array, past: Sums, shrinkage: bool, scored: int) -> Fit:
     cross, length = project(spectrum, targets, past), targets.shape[1]
     problem = TemporalProblem(spectrum, cross, targets, max(length // scored, 1))
-    return Fit(spectrum, cross, length + past.size, TEMPORAL, temporal_choice(problem, spectrum.values, shrinkage))
+    return Fit(
+        spectrum, cross, length + past.size, TEMPORAL, temporal_choice(problem, spectrum.values, shrinkage)
+    )
 
 
 @kernel
-def _drifts(learned: Learned, instants: Array, tune: Array) -> bool:
+def _drifts(learned: Learned, instants: Array) -> bool:
     """A score test: do the inputs times the time explain more of the errors than chance would?"""
     layers, length = learned.targets.shape
     centre = spread = 0.0
@@ -176,7 +225,7 @@ def _drifts(learned: Learned, instants: Array, tune: Array) -> bool:
         explained += part / layers
     for leverage in weighted_energies(spectrum.scores, inverses):
         by_chance += leverage
-    return explained > tune[5] * by_chance + 3 * math.sqrt(by_chance / layers)
+    return explained > 1.5 * by_chance + 3 * math.sqrt(by_chance / layers)
 
 
 @kernel

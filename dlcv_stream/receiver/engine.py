@@ -17,7 +17,6 @@ from .threads import share_out
 _METHODS, _STATUSES = np.array(METHODS), np.array(STATUSES)
 _NO_INSTANTS = np.empty(0)
 _SAMPLES_PER_THREAD = 1 << 14  # less work than this is done sooner than a thread wakes
-TUNE = np.array([0.5, 2, 128, 32, 0.5, 1.5, 1, 0.5,0,0,0,0])
 
 
 class Request(NamedTuple):
@@ -79,7 +78,7 @@ class Engine:
         weights = np.empty((links, antennas, layers), DOUBLE)
         per_link, per_layer = np.zeros((links, 6)), np.zeros((3, links, layers))
         data = as_block(stacked(rx_data, precision))
-        given = Input(pilots, rx_pilots, data, instants, alphabets, frame.pilots is not None, real, TUNE)
+        given = Input(pilots, rx_pilots, data, instants, alphabets, frame.pilots is not None, real)
         out = Output(as_block(symbols), weights, per_link, per_layer)
         if options.threads == 1:
             process_links(given, self._rule, state, out, 0, links)
@@ -126,7 +125,10 @@ _named_alphabets = functools.lru_cache(maxsize=64)(alphabets_of)
 
 def _llrs(symbols: np.ndarray, per_layer: np.ndarray, alphabets: Alphabets, real: bool) -> np.ndarray:
     """(L·M, D, K), K the most bits that any layer's symbols carry."""
-    widths = [(int(count).bit_length() - 1) * (1 + int(square)) for count, square in zip(*alphabets[1:3], strict=True)]
+    widths = [
+        (int(count).bit_length() - 1) * (1 + int(square))
+        for count, square in zip(*alphabets[1:3], strict=True)
+    ]
     gains, noise_vars = per_layer[0].ravel(), per_layer[1].ravel()
     out = np.zeros((len(gains), symbols.shape[-1], max(widths, default=0)), np.float32)
     if out.size:

@@ -54,7 +54,9 @@ class Equalizer:
     @property
     def nbytes(self) -> int:
         """The size of what is held between frames."""
-        return sum(array.nbytes for array in self._state) + (0 if self._pilots is None else self._pilots.nbytes)
+        return sum(array.nbytes for array in self._state) + (
+            0 if self._pilots is None else self._pilots.nbytes
+        )
 
     def process(self, frame: Frame) -> Equalized:
         """Train on the frame's pilots if it has any, and equalize its data if it has any.
@@ -182,10 +184,14 @@ def _shared_engine(**options: Any) -> Engine:
     return Engine(Options(**options))
 
 
-def _check_training(pilots: np.ndarray, rx_pilots: Any, rx_data: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _check_training(
+    pilots: np.ndarray, rx_pilots: Any, rx_data: Any
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rx_pilots = as_array("rx_pilots", rx_pilots, MAX_ANTENNAS)
     if rx_pilots.shape[-1] != pilots.shape[-1]:
-        raise ValueError(f"rx_pilots has shape {rx_pilots.shape} and pilots {pilots.shape}: their last axes differ")
+        raise ValueError(
+            f"rx_pilots has shape {rx_pilots.shape} and pilots {pilots.shape}: their last axes differ"
+        )
     if not pilots.shape[-1]:
         raise ValueError("pilots and rx_pilots hold no symbols")
     rx_data = rx_pilots[..., :0] if rx_data is None else as_array("rx_data", rx_data, MAX_ANTENNAS)

@@ -31,7 +31,6 @@ class Input(NamedTuple):
     alphabets: Alphabets
     new_pilots: bool
     real: bool
-    tune: Array
 
 
 class Output(NamedTuple):
@@ -113,7 +112,14 @@ def _blank(out: Output, link: int, status: int, rule: Rule) -> None:
 
 @kernel
 def _equalize(
-    frame: Input, rule: Rule, state: State, out: Output, link: int, pilots: Pilots, samples: Array, status: int
+    frame: Input,
+    rule: Rule,
+    state: State,
+    out: Output,
+    link: int,
+    pilots: Pilots,
+    samples: Array,
+    status: int,
 ) -> None:
     block, symbols = of_link(frame.rx_data, link), of_link(out.symbols, link)
     length, antennas = length_of(block), samples.shape[1]
@@ -142,7 +148,16 @@ def _equalize(
     used, size = fit, 0.0
     if deciding:
         instants = frame.instants[len(frame.instants) - length - len(samples) :]
-        lesson = Lesson(pilots.sent, samples, instants, past, frame.alphabets, frame.real, rule.shrinkage, frame.tune)
+        lesson = Lesson(
+            pilots.sent,
+            samples,
+            instants,
+            past,
+            fit.choice.loading,
+            frame.alphabets,
+            frame.real,
+            rule.shrinkage,
+        )
         offsets = out.layers[CARRIER_OFFSET, link]
         used, newest, doubted = revise(lesson, filters, block, symbols, quality, offsets, remembers(state))
         size = newest.size
@@ -165,7 +180,9 @@ def _equalize(
 
 
 @kernel
-def _quality(fit: Fit, validated: Fit, filters: Array, pilots: Pilots, samples: Array, power: float) -> Quality:
+def _quality(
+    fit: Fit, validated: Fit, filters: Array, pilots: Pilots, samples: Array, power: float
+) -> Quality:
     if validated.method == SPATIAL and fit.size == len(samples):
         return from_channel_estimate(fit, filters, pilots, samples, validated.choice.loading, power)
     return from_left_out_pilots(fit, pilots)

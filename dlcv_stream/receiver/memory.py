@@ -10,7 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..compiled.jit import inlined, kernel
-from ..compiled.matrices import Array, add_to, adjoint, assign, hermitian_product, product, row_sums, scaled
+from ..compiled.matrices import (
+    Array,
+    abs2,
+    add_to,
+    adjoint,
+    assign,
+    hermitian_product,
+    product,
+    row_sums,
+    scaled,
+)
 from ..loading.choose import Data, Fit, cross_validate
 from ..loading.pilots import Pilots, needs_spatial
 from ..loading.spectrum import Sums
@@ -31,6 +41,7 @@ _STANDING = np.dtype(
 LINK = np.dtype(
     [
         ("length", np.int64),  # of the held training; 0 if there is none
+        ("turning", np.float64),  # the usual error of held weights that is due to new phases; 0 until known
         ("age", np.int64),
         ("stale_pilots", np.int64),
         ("stale_training", np.int64),
@@ -98,20 +109,38 @@ def advance(state: State, link: int, pilots: Pilots, received: Array) -> None:
     if len(state.factors) == 1:
         return
 
-    # Burst radios give each layer a new phase in every frame. The held weights show by how much.
-    estimates, error = product(state.filters[link], received), 0.0
-    for m in range(len(estimates)):
-        estimated, sent, shared = row_sums(estimates, pilots.sent, m)
-        size = math.sqrt(shared.real**2 + shared.imag**2)
-        error += (estimated + sent - 2 * size) / estimates.size
-        turn = scaled(shared.conjugate(), 1 / size) if size > 0 else 1.0 + 0j
-        for f in range(1, len(state.factors)):
-            for n in range(len(received)):
-                xy[f, m, n] *= turn
-    if not error <= min(_JUMP * record.settled.usual_error, pilots.power):
+    if _align(state, link, pilots, received):
         record.settled.usual_error = 0.0
         for f in range(len(state.factors)):
             sizes[f] = 0.0
+
+
+@kernel
+def _align(state: State, link: int, pilots: Pilots, received: Array) -> bool:
+    """Turn each layer's past to the phase that the held weights show on new pilots, as burst radios need.
+
+    Returns whether those weights err so much that the channel itself has changed.
+    """
+    record, estimates = state.links[link], product(state.filters[link], received)
+    layers, length = estimates.shape
+    mean_error = worst_error = turning = 0.0
+    for m in range(layers):
+        estimated, sent, shared = row_sums(estimates, pilots.sent, m)
+        size = math.sqrt(abs2(shared))
+        turn = scaled(shared.conjugate(), 1 / size) if size > 0 else 1.0 + 0j
+        for f in range(1, len(state.factors)):
+            for n in range(len(received)):
+                state.xy[link, f, m, n] *= turn
+        error = (estimated + sent - 2 * size) / length
+        mean_error, worst_error = mean_error + error / layers, max(worst_error, error)
+        turning += 2 * (size - shared.real) / estimates.size
+    usual = record.settled.usual_error
+    # On a few noisy pilots a fitted phase hides most of a jump. Where phases stand still, a turn is an error.
+    if 0 < record.turning < usual * (0.05 + 1 / length):
+        mean_error += turning
+    record.turning = _smoothed(record.turning, turning)
+    limit = min(_JUMP * usual, (usual + 2 * pilots.power) / 3)  # at low SNR no error can double
+    return not (mean_error <= limit and worst_error <= usual + pilots.power * (0.5 + 2 / math.sqrt(length)))
 
 
 @kernel
@@ -159,8 +188,12 @@ def remember(state: State, link: int, newest: Sums, filters: Array, error: float
     assign(state.filters[link], filters, 1.0)
     state.sizes[link, -1] = newest.size
     record = state.links[link]
-    usual = record.settled.usual_error
-    record.latest.usual_error = _SMOOTHING * usual + (1 - _SMOOTHING) * error if usual > 0 else error
+    record.latest.usual_error = _smoothed(record.settled.usual_error, error)
+
+
+@inlined
+def _smoothed(usual: float, new: float) -> float:
+    return _SMOOTHING * usual + (1 - _SMOOTHING) * new if usual > 0 else new
 
 
 @kernel

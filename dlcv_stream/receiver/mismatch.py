@@ -25,8 +25,10 @@ def data_power(quality: Quality, output_powers: Array, pilot_power: float) -> fl
 
 
 @kernel
-def check(fit: Fit, samples: Array, data: Block, output_powers: Array, power: float, quality: Quality) -> bool:
-    """Return whether the data is unlike the training. If so, correct `quality` in place."""
+def check(
+    fit: Fit, samples: Array, data: Block, output_powers: Array, power: float, quality: Quality
+) -> bool:
+    """Return whether the data is unlike the training. Correct `quality` in place by what the data shows."""
     gains, variances = quality
     layers, length, pilot_length = len(gains), length_of(data), len(samples)
     rise = _unexplained_ratio(fit, samples, data)
@@ -38,15 +40,20 @@ def check(fit: Fit, samples: Array, data: Block, output_powers: Array, power: fl
     for m in range(layers):
         signal = gains[m] ** 2 * power
         unlike |= _surprise(output_powers[m], signal, variances[m], length, pilot_length) != 0
-        all_seen, all_signal, all_noise = all_seen + output_powers[m], all_signal + signal, all_noise + variances[m]
+        all_seen, all_signal, all_noise = (
+            all_seen + output_powers[m],
+            all_signal + signal,
+            all_noise + variances[m],
+        )
     overall = _surprise(all_seen, all_signal, all_noise, layers * length, layers * pilot_length)
     if not (unlike or overall):
+        _refine(quality, output_powers, power, length, pilot_length)
         return False
 
     for m in range(layers):
         signal = gains[m] ** 2 * power
         if overall < 0 or _surprise(output_powers[m], signal, variances[m], length, pilot_length) < 0:
-            variances[m] = min(variances[m], output_powers[m])
+            variances[m] = min(variances[m], output_powers[m] * (1 - 0.5 / math.sqrt(length)))
             gains[m] = math.sqrt((output_powers[m] - variances[m]) / power)
         else:  # the output's power tells a large rise well, and the input's a small one
             excess, blur = output_powers[m] - signal, 1.5 * signal / math.sqrt(length)
@@ -54,12 +61,23 @@ def check(fit: Fit, samples: Array, data: Block, output_powers: Array, power: fl
     return True
 
 
+@kernel
+def _refine(quality: Quality, output_powers: Array, power: float, length: int, pilot_length: int) -> None:
+    """At low SNR the output's power tells the noise better than a few pilots do. Weigh the two by precision."""
+    for m in range(len(output_powers)):
+        signal, noise = quality.gains[m] ** 2 * power, quality.variances[m]
+        of_pilots = noise * noise / pilot_length
+        of_output = output_powers[m] ** 2 / length + 2 * signal * noise / pilot_length
+        excess = max(output_powers[m] - signal, noise / 2)
+        quality.variances[m] += (excess - noise) * of_pilots / (of_pilots + of_output)
+
+
 @inlined
 def _surprise(seen: float, signal: float, noise: float, length: int, pilot_length: int) -> int:
     """+1 or −1 where a power lies above or below all that chance and slight drift explain, else 0."""
     expected = signal + noise
     uncertainty = 2 * (2 * signal * noise + noise * noise) / (expected * expected * pilot_length)
-    margin = 0.25 + 4 * math.sqrt(1 / length + uncertainty)
+    margin = 0.2 + 0.6 * noise / expected + 4 * math.sqrt(1 / length + uncertainty)
     change = math.log(seen / expected)
     return 1 if change > margin else -1 if change < -margin - 6 / length else 0
 
@@ -78,7 +96,11 @@ def _unexplained_ratio(fit: Fit, samples: Array, data: Block) -> float:
     floor = 1e-10 * in_data / len(probes)
     for part in weighted_energies(product(probes, vectors), explained):
         in_data -= part
-    leverages, parts, in_pilots = weighted_energies(scores, inverses), weighted_energies(scores, explained), 0.0
+    leverages, parts, in_pilots = (
+        weighted_energies(scores, inverses),
+        weighted_energies(scores, explained),
+        0.0,
+    )
     for i in range(len(samples)):
         in_pilots += (energy(samples[i : i + 1]) - parts[i]) / (1 - leverages[i]) ** 2
     return (in_data / len(probes) + floor) / (in_pilots / len(samples) + floor)

@@ -41,7 +41,9 @@ class Options:
         if self.method != "fixed" and self.gamma is not None:
             raise ValueError(f"gamma is for method 'fixed' only; method {self.method!r} chooses its own")
         if self.method == "fixed" and not _within(self.gamma, 0, math.nextafter(math.inf, 0)):
-            raise ValueError(f"gamma must be a finite number of 0 or more for method 'fixed', not {self.gamma!r}")
+            raise ValueError(
+                f"gamma must be a finite number of 0 or more for method 'fixed', not {self.gamma!r}"
+            )
         if not (_within(self.memory, 0, 1) or (isinstance(self.memory, str) and self.memory == "auto")):
             raise ValueError(f"memory must be 'auto' or a number from 0 to 1, not {self.memory!r}")
         for name in ("shrinkage", "unbiased", "bits", "llrs"):

@@ -67,17 +67,15 @@ def _likelihood(exponent: Any) -> Any:
 
 
 @kernel
-def decide(
-    symbols: Array, layer: int, start: int, alphabets: Alphabets, gain: float, variance: float
-) -> float:
-    """Replace the estimates symbols[layer, start:] by posterior means. Returns the sum of the variances."""
+def decide(symbols: Array, alphabets: Alphabets, layer: int, gain: float, variance: float) -> float:
+    """Replace one layer's estimates (D,) by posterior means. Returns the sum of the posterior variances."""
     which = layer % len(alphabets.counts)
     points, count, joint = alphabets.points[which], alphabets.counts[which], 1.0 - alphabets.square[which]
     sharpness = 1 / max(variance, 1e-200)
-    stop, doubt = 2 * (layer + 1) * symbols.shape[1], splat(0.0)
+    stop, doubt = 2 * len(symbols), splat(0.0)
     ones = table(1, WIDTH)
     store(ones, 0, splat(1.0), WIDTH)
-    for i in range(2 * (layer * symbols.shape[1] + start), stop, WIDTH):
+    for i in range(0, stop, WIDTH):
         z = load_some(symbols, i, stop - i)
         nearest = splat(1e300)
         for p in range(count):

@@ -85,7 +85,9 @@ class Link:
         """`count` frames in complex64, or an endless run, with `tx_data` and `seq`."""
         return (realization.frame for realization in self.realizations(count, seed))
 
-    def realizations(self, count: int | None = None, seed: int | np.random.Generator = 0) -> Iterator[Realization]:
+    def realizations(
+        self, count: int | None = None, seed: int | np.random.Generator = 0
+    ) -> Iterator[Realization]:
         """The frames of `frames`, each with its channel."""
         rng = np.random.default_rng(seed)
         layers, length = self.layers, self.pilot_length + self.data_length
@@ -115,12 +117,16 @@ class Link:
             )
             channel, jamming = np.dsplit(path[-self.data_length :], [layers])
             interference = jamming @ jamming.conj().swapaxes(1, 2) + noise_power * np.eye(self.antennas)
-            yield Realization(Frame(pilots, rx_pilots, rx_data, seq=seq, tx_data=tx_data), channel, interference)
+            yield Realization(
+                Frame(pilots, rx_pilots, rx_data, seq=seq, tx_data=tx_data), channel, interference
+            )
 
     def _pilots(self, rng: np.random.Generator) -> np.ndarray:
         if self.pilots == "random":
             return rng.choice(constellation_points("qpsk"), (self.layers, self.pilot_length))
-        return np.exp(-2j * np.pi * np.outer(range(self.layers), range(self.pilot_length)) / self.pilot_length)
+        return np.exp(
+            -2j * np.pi * np.outer(range(self.layers), range(self.pilot_length)) / self.pilot_length
+        )
 
     def _data(self, rng: np.random.Generator) -> np.ndarray:
         if self.constellation is None:
