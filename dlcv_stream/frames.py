@@ -26,7 +26,8 @@ class Frame:
         constellation: Overrides the equalizer's, for this frame.
         tx_data: (..., M, D), the true symbols. Used only to score the result.
         start: The input sample of the first pilot, where a framer cut this frame.
-        time: When the frame was received, in seconds, where the source knows.
+        time: When the frame was on the air, in seconds, where the source knows.
+        arrival: When it came off a socket, in Unix seconds.
     """
 
     pilots: ArrayLike | None = None
@@ -40,6 +41,7 @@ class Frame:
     tx_data: ArrayLike | None = None
     start: int | None = None
     time: float | None = None
+    arrival: float | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -59,11 +61,13 @@ class Equalized:
         gain: (..., M)
         noise_var: (..., M); infinite where the link is unusable.
         weights: (..., N, M). Without a constellation, symbols = weightsᴴ·rx_data.
-        bits: (..., M, D·K) hard decisions, K bits a symbol, on request.
-        llrs: (..., M, D·K) values of log P(0)/P(1), on request.
+        bits: (..., M, D, K) hard decisions, K bits a symbol, on request.
+        llrs: (..., M, D, K) values of log P(0)/P(1), on request.
         mse: (..., M) against the frame's `tx_data`, where it had that.
+        carrier_offset: (..., M) in cycles a symbol, as found and removed where there was a constellation.
         error: Why the frame was refused.
         count: This answer's number within its stream, where a block numbered it.
+        arrival: That of the frame, where a block answered it.
     """
 
     symbols: np.ndarray
@@ -84,8 +88,10 @@ class Equalized:
     bits: np.ndarray | None = None
     llrs: np.ndarray | None = None
     mse: np.ndarray | None = None
+    carrier_offset: np.ndarray | None = None
     error: str | None = None
     count: int | None = None
+    arrival: float | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -93,11 +99,23 @@ class Unreadable:
     """A message that was meant as a frame but cannot be read as one. It is answered with `refused`."""
 
     error: str
+    payload: bytes
+    training: bool = True  # it may have held pilots
     stream: str = ""
     seq: int | None = None
     meta: Any = None
     start: int | None = None
     time: float | None = None
+    arrival: float | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Lost:
+    """Stands in a stream where frames were dropped, so that what follows is known to be stale."""
+
+    stream: str = ""
+    count: int = 1
+    arrival: float | None = None
 
 
 def refusal(frame: Frame | Unreadable, error: str) -> Equalized:

@@ -1,0 +1,78 @@
+"""One end of a ZeroMQ connection: where, of what kind, and who may use it."""
+
+import ipaddress
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..checks import check_choice, check_flags
+
+
+@dataclass(frozen=True)
+class Access:
+    """CURVE keys, as `dlcv keys` makes them. The side that binds checks who connects.
+
+    Attributes:
+        key: This process's secret key file. Turns on encryption.
+        allow: A public key file, or a folder of them, for the clients that may connect to us.
+        server_key: The public key file of the peer that we connect to.
+        insecure: Allow sockets without keys: bound beyond loopback, or beside others that have keys.
+    """
+
+    key: Path | None = None
+    allow: Path | None = None
+    server_key: Path | None = None
+    insecure: bool = False
+
+    def __post_init__(self) -> None:
+        check_flags(self, "insecure")
+        if not self.key and (self.allow or self.server_key):
+            raise ValueError("allow and server_key need key, this process's own secret key")
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    address: str
+    socket: str
+    bind: bool
+    access: Access
+
+    def __post_init__(self) -> None:
+        check_choice("socket", self.socket, ("pull", "sub", "push", "pub"))
+        check_flags(self, "bind")
+        scheme, _, place = str(self.address).partition("://")
+        port = place.rpartition(":")[2]
+        valid_port = ":" in place and ((port.isascii() and port.isdigit() and int(port) < 65536) or port == "*")
+        if not place or scheme not in ("tcp", "ipc") or (scheme == "tcp" and not valid_port):
+            raise ValueError(f"address must be tcp://HOST:PORT or ipc://PATH, not {self.address!r}")
+        if self.secured or self.access.insecure:
+            return
+        if self.access.key:
+            wanted = "allow, the clients' public keys" if self.bind else "server_key, the peer's public key"
+            raise ValueError(f"{self.address} needs {wanted}; or insecure, to leave this socket open")
+        if self.bind and scheme == "tcp" and not is_loopback(place.rpartition(":")[0]):
+            raise ValueError(
+                f"binding {self.address} lets in other hosts: give key and allow, or insecure for peers without keys"
+            )
+
+    @property
+    def secured(self) -> bool:
+        return bool(self.access.allow if self.bind else self.access.server_key)
+
+    def check_free(self) -> None:
+        """ZeroMQ would take over an ipc path from a live process, or delete a file that lies there."""
+        scheme, _, path = self.address.partition("://")
+        if scheme != "ipc" or not Path(path).exists():
+            return
+        if not Path(path).is_socket():
+            raise ValueError(f"cannot bind {self.address}: a file is in the way")
+        with socket.socket(socket.AF_UNIX) as probe:
+            if probe.connect_ex(path) == 0:
+                raise ValueError(f"cannot bind {self.address}: Address already in use")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host in ("localhost", "lo", "lo0")

@@ -1,0 +1,51 @@
+"""Equalizing a file."""
+
+from collections.abc import Iterable
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from ..frames import Equalized, Frame
+from ..receiver.options import Options
+from ..recordings.files import FileError, check_output
+from .chain import Block
+from .equalizer import EqualizerBlock
+from .file_sinks import FileSink
+from .file_source import FileSource
+from .limits import StreamLimits
+
+
+def equalizing(
+    source: FileSource, options: dict[str, Any], out: Path | None = None, weights: bool = False
+) -> list[Block]:
+    """The blocks that equalize a file. `options` override what the file itself says."""
+    known = {field.name for settings in (Options, StreamLimits) for field in fields(settings)}
+    recorded = {name: value for name, value in source.options.items() if name in known}
+    if "method" in options:
+        recorded.pop("gamma", None)
+    if out:
+        check_output(out, source.files)
+    sink = FileSink(out, weights) if out else Block()
+    return [
+        _WithoutConstellation() if "constellation" in options else Block(),
+        EqualizerBlock(**recorded | options),
+        Block() if source.path.suffix.lower() == ".dlcv" else _NoRefusals(source.path),
+        sink,
+    ]
+
+
+class _WithoutConstellation(Block):
+    def process(self, item: Any) -> Iterable[Any]:
+        return (replace(item, constellation=None) if isinstance(item, Frame) else item,)
+
+
+class _NoRefusals(Block):
+    """In a recording a refusal is part of what happened. In any other file it is a fault of the file."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def process(self, item: Any) -> Iterable[Any]:
+        if isinstance(item, Equalized) and item.error:
+            raise FileError(f"{self._path}: frame {item.seq}: {item.error}")
+        return (item,)

@@ -1,0 +1,52 @@
+"""What became of the frames."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ..frames import Equalized, Lost
+from .chain import Block
+
+
+class Summary(Block):
+    """Counts what passes, and averages the error wherever the truth was given."""
+
+    def __init__(self) -> None:
+        self.frames = self.dropped = 0
+        self.statuses: Counter[str] = Counter()
+        self.first_error: str | None = None
+        self._squared_error, self._scored = 0.0, 0
+
+    def process(self, item: Any) -> Iterable[Any]:
+        if isinstance(item, Lost):
+            self.dropped += item.count
+            return (item,)
+        self.frames += 1
+        if isinstance(item, Equalized):
+            if isinstance(item.status, str):
+                self.statuses[item.status] += 1
+            else:
+                self.statuses.update(item.status.ravel().tolist())
+            self.first_error = self.first_error or item.error
+            if item.mse is not None:
+                self._squared_error += float(np.add.reduce(item.mse, None)) * item.symbols.shape[-1]
+                self._scored += item.symbols.size
+        return (item,)
+
+    @property
+    def mse(self) -> float | None:
+        """In dB, over all symbols that came with `tx_data`."""
+        return 10 * math.log10(self._squared_error / self._scored + 1e-300) if self._scored else None
+
+    def __str__(self) -> str:
+        text = f"{self.frames} frames"
+        if self.statuses:
+            text += " (" + ", ".join(f"{count} {status}" for status, count in self.statuses.most_common()) + ")"
+        if self.dropped:
+            text += f", {self.dropped} dropped"
+        if self.mse is not None:
+            text += f", MSE {self.mse:.2f} dB"
+        return text + (f"; first refusal: {self.first_error}" if self.first_error else "")

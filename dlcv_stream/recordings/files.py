@@ -1,0 +1,60 @@
+"""What all readers and writers promise: errors name the file, and no output is left half written."""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class FileError(ValueError):
+    """A file cannot be read or written. The message starts with its name."""
+
+
+@contextmanager
+def blamed_on(path: Path, expected: str) -> Iterator[None]:
+    """Whatever a format's library raises on a damaged file becomes a `FileError`."""
+    try:
+        yield
+    except FileError:
+        raise
+    except OSError as error:
+        raise FileError(f"{path}: {error.strerror or f'not {expected} ({error})'}") from None
+    except Exception as error:
+        raise FileError(f"{path}: not {expected} ({str(error)[:200] or type(error).__name__})") from None
+
+
+class Pending:
+    """A file written under a temporary name beside `path`, whose place it takes when it is committed."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.temporary = path, path.with_name(f".{secrets.token_hex(4)}.partial{path.suffix}")
+
+    def commit(self) -> None:
+        os.replace(self.temporary, self.path)
+
+    def discard(self) -> None:
+        self.temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary name that becomes `path` if all goes well."""
+    pending = Pending(path)
+    try:
+        yield pending.temporary
+        pending.commit()
+    except OSError as error:
+        raise FileError(f"{path}: {error.strerror}") from None
+    finally:
+        pending.discard()
+
+
+def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse an output before any work is done for it."""
+    if not path.parent.is_dir():
+        raise FileError(f"{path}: its folder does not exist")
+    if path.exists() and not path.is_file():
+        raise FileError(f"{path}: it exists, and is not a plain file")
+    if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
+        raise FileError(f"{path}: the output would replace an input")

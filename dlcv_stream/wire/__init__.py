@@ -1,0 +1,1 @@
+"""Values as bytes. `docs/wire.md` describes the formats."""

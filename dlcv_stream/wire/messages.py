@@ -1,0 +1,224 @@
+"""Our own messages: a stream's name, and one msgpack map that holds a frame or its result."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import msgpack
+import numpy as np
+
+from ..frames import Equalized, Frame, Unreadable
+from .arrays import decode_array, encode_array
+
+VERSION = 1
+MAX_MESSAGE_BYTES = 64 << 20
+MAX_NAME_BYTES = 255
+
+_MAX_VALUES = 1 << 17  # in all of a message's lists and maps: each costs far more memory than it did bytes
+_FRAME_ARRAYS = ("pilots", "rx_pilots", "rx_data", "tx_data")
+_LABEL_TYPES = {"seq": (int,), "start": (int,), "time": (float, int)}
+_PER_LINK = ("gamma", "alpha", "method", "memory", "status", "age")
+_OPTIONAL_ARRAYS = ("carrier_offset", "llrs", "mse")
+
+
+@dataclass(eq=False, slots=True)
+class Message:
+    """Bytes as they travel, not yet read."""
+
+    stream: str
+    payload: bytes
+    arrival: float | None = None
+
+
+class Garbage(ValueError):
+    """Bytes that are no frame, and so cannot be answered."""
+
+
+def topic_of(stream: str) -> bytes:
+    """The NUL lets a subscriber ask for "ue1" without getting "ue10"."""
+    name = stream.encode()
+    if len(name) > MAX_NAME_BYTES or b"\0" in name:
+        raise ValueError(f"stream must be at most {MAX_NAME_BYTES} bytes of text without NUL, not {stream[:40]!r}")
+    return name + b"\0"
+
+
+def message_of(parts: list[bytes], arrival: float | None = None) -> Message:
+    if len(parts) == 1:
+        return Message("", parts[0], arrival)
+    name = parts[0].removesuffix(b"\0")
+    if len(parts) > 2 or len(name) > MAX_NAME_BYTES or b"\0" in name:
+        raise Garbage(f"a message must be a stream's name of at most {MAX_NAME_BYTES} bytes, and one more part")
+    try:
+        return Message(name.decode(), parts[1], arrival)
+    except UnicodeDecodeError:
+        raise Garbage("a stream's name is not UTF-8") from None
+
+
+def encode(item: Message | Frame | Unreadable | Equalized, weights: bool = False) -> Message:
+    """The message for any item. A result takes its `weights` along only if asked to."""
+    if isinstance(item, Equalized):
+        body = _result_body(item, weights)
+    elif isinstance(item, Frame):
+        body = _frame_body(item)
+    elif isinstance(item, Message | Unreadable):
+        return Message(item.stream, item.payload, item.arrival)
+    else:
+        raise ValueError(f"only frames and results can be sent or recorded, not {type(item).__name__}")
+    for name in ("meta", "start", "time"):
+        if (value := getattr(item, name)) is not None:
+            body[name] = value
+    return Message(item.stream, msgpack.packb(body, default=_plain), item.arrival)
+
+
+def decode_frame(message: Message) -> Frame | Unreadable:
+    """Raises `Garbage` unless there is a frame, or at least a `seq` to address a refusal to."""
+    body = _unpack(message.payload)
+    labels = {name: body[name] for name, kinds in _LABEL_TYPES.items() if type(body.get(name)) in kinds}
+    try:
+        if (meta := body.get("meta")) is not None:
+            labels["meta"] = _returnable(meta)
+        if len(message.payload) > MAX_MESSAGE_BYTES:
+            raise ValueError(f"the message has {len(message.payload)} bytes, and the limit is {MAX_MESSAGE_BYTES}")
+        _check_version(body)
+        frame = Frame(stream=message.stream, arrival=message.arrival, **labels)
+        _fill(frame, body)
+        if frame.seq is None and not any(name in body for name in _FRAME_ARRAYS):
+            raise ValueError("the map has neither a seq nor an array")
+    except ValueError as error:
+        if "seq" not in labels:
+            raise Garbage(str(error)) from None
+        training = any(body.get(name) for name in ("pilots", "rx_pilots", "reset")) or "rx_data" not in body
+        return Unreadable(str(error), message.payload, training, message.stream, arrival=message.arrival, **labels)
+    return frame
+
+
+def decode_result(message: Message) -> Equalized:
+    body = _unpack(message.payload)
+    try:
+        _check_version(body)
+        values = {field.name: body[field.name] for field in fields(Equalized) if field.name in body}
+        for name, value in values.items():
+            if isinstance(value, dict) and name != "meta":
+                values[name] = decode_array(name, value)
+        result = Equalized(**values | {"stream": message.stream, "arrival": message.arrival})
+        if leading := result.symbols.shape[:-2]:
+            result.method, result.status = (np.reshape(text, leading) for text in (result.method, result.status))
+    except (ValueError, TypeError, AttributeError) as error:
+        raise Garbage(f"the message is no result: {error}") from None
+    return result
+
+
+def _fill(frame: Frame, body: dict[Any, Any]) -> None:
+    for name, value in body.items():
+        if value is None:
+            continue
+        if name in _FRAME_ARRAYS:
+            setattr(frame, name, decode_array(name, value))
+        elif name in _LABEL_TYPES:
+            if getattr(frame, name) is None:
+                raise ValueError(f"{name} must be {'a number' if name == 'time' else 'an integer'}")
+        elif name == "constellation":
+            frame.constellation = decode_constellation(value)
+        elif name == "reset":
+            if value not in (True, False):
+                raise ValueError("reset must be true or false")
+            frame.reset = bool(value)
+
+
+def decode_constellation(value: Any) -> Any:
+    def alphabet(part: Any) -> Any:
+        return decode_array("constellation", part) if type(part) is dict else part
+
+    return [*map(alphabet, value)] if type(value) is list else alphabet(value)
+
+
+def _check_version(body: dict[Any, Any]) -> None:
+    version = body.get("v")
+    if type(version) is not int or version != VERSION:
+        raise ValueError(f"v must be {VERSION}" + (f", not {version}" if type(version) is int else ""))
+
+
+def _unpack(payload: bytes) -> dict[Any, Any]:
+    values = 0
+
+    def counted(container: Any) -> Any:
+        nonlocal values
+        values += len(container) + 1
+        if values > _MAX_VALUES:
+            raise ValueError(f"more than {_MAX_VALUES} values")
+        return container
+
+    limit = min(len(payload), _MAX_VALUES // 2)
+    try:
+        body = msgpack.unpackb(
+            payload,
+            strict_map_key=False,
+            list_hook=counted,
+            object_hook=counted,
+            max_array_len=limit,
+            max_map_len=limit,
+        )
+    except (ValueError, TypeError, OverflowError, msgpack.UnpackException) as error:
+        raise Garbage(f"not one msgpack value ({type(error).__name__}: {str(error)[:60]})") from None
+    if type(body) is not dict:
+        raise Garbage("not a msgpack map")
+    return body
+
+
+def _returnable(meta: Any) -> Any:
+    try:
+        msgpack.packb([meta])
+    except (ValueError, RecursionError):
+        raise ValueError("meta is nested too deeply") from None
+    return meta
+
+
+def _frame_body(frame: Frame) -> dict[str, Any]:
+    body: dict[str, Any] = {"v": VERSION, "seq": frame.seq}
+    for name in _FRAME_ARRAYS:
+        if (value := getattr(frame, name)) is not None:
+            body[name] = encode_array(value)
+    if frame.reset:
+        body["reset"] = True
+    if frame.constellation is not None:
+        body["constellation"] = encode_constellation(frame.constellation)
+    return body
+
+
+def encode_constellation(constellation: Any) -> Any:
+    """A name, an array of points, or a list of those."""
+    if isinstance(constellation, str):
+        return str(constellation)
+    if all(np.isscalar(point) and not isinstance(point, str) for point in constellation):
+        return encode_array(constellation)
+    return [encode_constellation(layer) for layer in constellation]
+
+
+def _result_body(result: Equalized, weights: bool) -> dict[str, Any]:
+    body = {"v": VERSION, "seq": result.seq, "count": result.count, "symbols": encode_array(result.symbols)}
+    body["gain"], body["noise_var"] = encode_array(result.gain), encode_array(result.noise_var)
+    for name in _PER_LINK:
+        value = getattr(result, name)
+        if isinstance(value, np.ndarray):
+            kind = value.dtype.kind
+            value = (
+                value.ravel().tolist() if kind == "U" else encode_array(value.astype("i4") if kind == "i" else value)
+            )
+        body[name] = value
+    for name in _OPTIONAL_ARRAYS:
+        if (value := getattr(result, name)) is not None:
+            body[name] = encode_array(value)
+    if result.bits is not None:
+        body["bits"] = encode_array(result.bits.view(np.int8))
+    if weights and result.weights is not None:
+        body["weights"] = encode_array(result.weights)
+    if result.error is not None:
+        body["error"] = result.error
+    return body
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic) and value.dtype.kind != "c":
+        return value.item()
+    if isinstance(value, np.ndarray | np.generic | complex):
+        return encode_array(value)
+    raise ValueError(f"meta holds a {type(value).__name__}, which msgpack cannot carry")
