@@ -15,10 +15,7 @@ def _channel_and_residual(pilots, rx_pilots):
 
 
 def _mmse(channel, interference, rx_data):
-    return (
-        adjoint(np.linalg.pinv(channel @ adjoint(channel) + interference, 1e-12, hermitian=True) @ channel)
-        @ rx_data
-    )
+    return adjoint(np.linalg.pinv(channel @ adjoint(channel) + interference, 1e-12, hermitian=True) @ channel) @ rx_data
 
 
 def least_squares_mmse(pilots, rx_pilots, rx_data, thermal_noise):
@@ -56,9 +53,7 @@ def ridge_cv(pilots, rx_pilots, rx_data, candidates=24):
     length = pilots.shape[-1]
     features = np.block([[rx_pilots.real.T, -rx_pilots.imag.T], [rx_pilots.imag.T, rx_pilots.real.T]])
     alphas = length * np.mean(abs(rx_pilots) ** 2) * np.logspace(-6, 2, candidates)
-    model = RidgeCV(alphas=alphas, fit_intercept=False).fit(
-        features, np.vstack([pilots.real.T, pilots.imag.T])
-    )
+    model = RidgeCV(alphas=alphas, fit_intercept=False).fit(features, np.vstack([pilots.real.T, pilots.imag.T]))
     real, imag = np.hsplit(model.coef_.reshape(len(pilots), -1), 2)
     return (real + 1j * imag) @ rx_data
 
@@ -91,9 +86,7 @@ def numpy_loocv(pilots, rx_pilots, rx_data, candidates=24):
     errors -= np.ascontiguousarray(sent).reshape(*sent.shape[:-2], 1, -1).view(float)
     errors = errors.reshape(*grid.shape, layers, 2 * length)
     squares = np.einsum("...mt,...mt->...t", errors, errors)
-    costs = ((squares[..., ::2] + squares[..., 1::2]) / (1 - kept @ (rows.real**2 + rows.imag**2)) ** 2).sum(
-        -1
-    )
+    costs = ((squares[..., ::2] + squares[..., 1::2]) / (1 - kept @ (rows.real**2 + rows.imag**2)) ** 2).sum(-1)
     loading = np.take_along_axis(grid, costs.argmin(-1)[..., None], -1)
     filters = (cross / (values + loading)[..., None, :]) @ rows @ adjoint(received)
     return filters.astype(rx_data.dtype) @ rx_data
@@ -185,9 +178,7 @@ def tuned_adaptive(pilots, rx_pilots, rx_data, tx_data, points, algorithm):
     else:
         settings = [(1.0, 1.0, step_size) for step_size in (0.003, 0.01, 0.03, 0.1, 0.2, 0.4, 0.7, 1.0)]
     runs = (
-        adaptive(pilots, rx_pilots, rx_data, points, *setting, carry)
-        for setting in settings
-        for carry in (False, True)
+        adaptive(pilots, rx_pilots, rx_data, points, *setting, carry) for setting in settings for carry in (False, True)
     )
     return min(runs, key=lambda symbols: np.nan_to_num(np.mean(abs(symbols - tx_data) ** 2), nan=np.inf))
 

@@ -28,9 +28,7 @@ SHAPES = [
 def errors(runs, **options):
     """The MSE of each frame of each run."""
     equalizers = (dlcv.Equalizer(**options) for _ in runs)
-    return np.array(
-        [[eq.process(frame).mse.mean() for frame in run] for eq, run in zip(equalizers, runs, strict=True)]
-    )
+    return np.array([[eq.process(frame).mse.mean() for frame in run] for eq, run in zip(equalizers, runs, strict=True)])
 
 
 def draw(link, frames=30, seed=0):
@@ -55,11 +53,7 @@ def swapped(frame):
 
 def memory_rows():
     links = [replace(shape, snr=snr) for shape in SHAPES for snr in (0, 10, 25)]
-    fading = [
-        replace(link, correlation=rho)
-        for link in links
-        for rho in (0, 0.5, 0.9, 0.97, 0.99, 0.997, 0.9995, 1)
-    ]
+    fading = [replace(link, correlation=rho) for link in links for rho in (0, 0.5, 0.9, 0.97, 0.99, 0.997, 0.9995, 1)]
     still = [replace(link, correlation=1) for link in links]
     hopping = [replace(link, phase_hops=True) for link in still]
     yield summary("memory: fading", {link: memory_loss(draw(link)) for link in fading})
@@ -67,12 +61,10 @@ def memory_rows():
 
     def jump(link):
         runs = [run for seed in range(4) for run in draw(link, 16, seed)]
-        return [
-            run + [replace(other[0], seq=None)] for run, other in zip(runs, runs[1:] + runs[:1], strict=True)
-        ]
+        return [[*run, replace(other[0], seq=None)] for run, other in zip(runs, runs[1:] + runs[:1], strict=True)]
 
     def swap(link):
-        return [run[:-1] + [swapped(run[-1])] for seed in range(4) for run in draw(link, 17, seed)]
+        return [[*run[:-1], swapped(run[-1])] for seed in range(4) for run in draw(link, 17, seed)]
 
     yield summary("memory: the frame after a jump", {link: memory_loss(jump(link), -1) for link in still})
     yield summary(
@@ -92,9 +84,7 @@ def option_rows():
             replace(shape, snr=snr, constellation=name, correlation=correlation)
             for shape, snr, name in itertools.product(SHAPES, (-5, 0, 5, 10, 20, 30), NAMES)
         )
-        losses = {
-            link: option_loss(link, {"memory": memory}, constellation=link.constellation) for link in links
-        }
+        losses = {link: option_loss(link, {"memory": memory}, constellation=link.constellation) for link in links}
         yield summary(f"constellation, memory={memory}", losses)
     links = [replace(shape, snr=snr, correlation=0) for shape in SHAPES for snr in (-5, 0, 10, 20, 30)]
     for method in ("auto", "temporal", "spatial"):
@@ -106,9 +96,7 @@ def main():
     header = ["feature", "cases", "mean", "worst", "worst case"]
     print_table("MSE with a feature, in dB above that without it", header, [*memory_rows(), *option_rows()])
     still = draw(Link(16, 2, 8, snr=0, correlation=1, jammers=1, jnr=20), 60)
-    print(
-        f"\nOn a still 16×2 link (T=8, 0 dB, one jammer at 20 dB) memory gains {-memory_loss(still):.2f} dB."
-    )
+    print(f"\nOn a still 16×2 link (T=8, 0 dB, one jammer at 20 dB) memory gains {-memory_loss(still):.2f} dB.")
 
 
 if __name__ == "__main__":

@@ -12,9 +12,7 @@ from dlcv_stream.simulation import Link
 from .rivals import adjoint
 from .tables import decibels, mse, print_table
 
-SETTING = Link(
-    antennas=20, layers=20, pilot_length=24, data_length=24, snr=10, constellation=None, correlation=0
-)
+SETTING = Link(antennas=20, layers=20, pilot_length=24, data_length=24, snr=10, constellation=None, correlation=0)
 RULES = {
     "γ = 0": {"method": "fixed", "gamma": 0},
     "10·λmin": {"method": "min-eigenvalue"},
@@ -60,10 +58,7 @@ def main():
     by_snr = [compare(replace(SETTING, snr=snr)) for snr in snrs]
     by_length = [compare(replace(SETTING, pilot_length=length)) for length in lengths]
     alike = [compare(replace(SETTING, pilot_length=length), gaussian_pilots=True) for length in lengths]
-    rows = [
-        [snr, best, *(value - best for value in rest)]
-        for snr, (best, *rest) in zip(snrs, by_snr, strict=True)
-    ]
+    rows = [[snr, best, *(value - best for value in rest)] for snr, (best, *rest) in zip(snrs, by_snr, strict=True)]
     print_table("The talk's setting: dB above the best γ", ["SNR", "MSE at the best γ", *RULES], rows[::2])
 
     figure = Figure(figsize=(13, 4), layout="constrained")

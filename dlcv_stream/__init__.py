@@ -1,31 +1,24 @@
 """A multi-antenna equalizer that tunes itself."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from .lazy import exports
 
 if TYPE_CHECKING:
-    from .frames import Equalized, Frame
-    from .receiver.constellations import constellation_points
-    from .receiver.equalizer import Equalizer, equalize
+    from .frames import Equalized as Equalized
+    from .frames import Frame as Frame
+    from .receiver.constellations import constellation_points as constellation_points
+    from .receiver.curves import cost_curve as cost_curve
+    from .receiver.equalizer import Equalizer as Equalizer
+    from .receiver.equalizer import equalize as equalize
 
-__all__ = ["Equalized", "Equalizer", "Frame", "constellation_points", "equalize"]
-
-# Imported on first use: Numba alone takes longer to import than most commands take to run.
 _HOMES = {
     "Equalized": "frames",
-    "Frame": "frames",
     "Equalizer": "receiver.equalizer",
-    "equalize": "receiver.equalizer",
+    "Frame": "frames",
     "constellation_points": "receiver.constellations",
+    "cost_curve": "receiver.curves",
+    "equalize": "receiver.equalizer",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = value = getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
-    return value
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+__all__ = list(_HOMES)
+__getattr__ = exports(__name__, _HOMES)

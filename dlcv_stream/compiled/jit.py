@@ -2,6 +2,8 @@
 
 import functools
 import hashlib
+import logging
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -15,6 +17,8 @@ _KERNEL_PACKAGES = ("compiled", "loading", "receiver")
 # Not full fastmath: "nnan" and "ninf" would compile the tests for unusable input away.
 _OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
 _INNER = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+_log = logging.getLogger(__name__)
 
 
 def kernel(function: F) -> F:
@@ -38,10 +42,15 @@ def entry(function: F) -> F:
         # Numba's cache watches only the entry's own file. A new name sees a change in any callee too.
         function.__qualname__ = f"{function.__name__}_{_source_digest()}"
         options = {**_OPTIONS, "nogil": True, "no_cfunc_wrapper": True}
+        notice = threading.Timer(3, _log.info, ["compiling the kernels: this takes about a minute, once"])
+        notice.daemon = True
+        notice.start()
         try:
             return numba.njit(cache=True, **options)(function).compile(signature)
         except RuntimeError:  # no cache folder is writable
             return numba.njit(**options)(function).compile(signature)
+        finally:
+            notice.cancel()
 
     machine_code = None
 

@@ -94,9 +94,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     """load(array, index): eight numbers, widened if they are single precision."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.fpext(
-            builder.load(_vector_address(context, builder, signature, args), align=4), _VECTOR
-        )
+        return builder.fpext(builder.load(_vector_address(context, builder, signature, args), align=4), _VECTOR)
 
     return _lanes(array, types.intp), generate
 
@@ -165,9 +163,7 @@ def total(typing: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = args[0]
         for distance in (4, 2, 1):
-            vector = builder.fadd(
-                vector, _shuffle(builder, vector, vector, [i ^ distance for i in range(WIDTH)])
-            )
+            vector = builder.fadd(vector, _shuffle(builder, vector, vector, [i ^ distance for i in range(WIDTH)]))
         return builder.extract_element(vector, _INT32(0))
 
     return types.float64(_lanes), generate

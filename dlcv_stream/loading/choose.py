@@ -60,9 +60,7 @@ def apply_rule(fit: Fit, rule: Rule, pilots: Pilots, samples: Array, data: Data)
     spectrum, cross, size, method, choice = fit
     antennas = samples.shape[1]
     if rule.method >= FIXED:
-        return Fit(
-            spectrum, cross, size, rule.method, Choice(_closed_form(rule, spectrum, samples, size), 0.0, 1.0)
-        )
+        return Fit(spectrum, cross, size, rule.method, Choice(_closed_form(rule, spectrum, samples, size), 0.0, 1.0))
     if rule.method == TEMPORAL or (rule.method == SPATIAL and data.length):
         method = rule.method
     elif method == TEMPORAL and suits_spatial(pilots, antennas) and data.length >= _ENOUGH_DATA:
@@ -86,9 +84,7 @@ def filters_of(fit: Fit) -> Array:
 
 
 @kernel
-def _search(
-    method: int, spectrum: Spectrum, cross: Array, pilots: Pilots, data: Data, shrinkage: bool
-) -> Choice:
+def _search(method: int, spectrum: Spectrum, cross: Array, pilots: Pilots, data: Data, shrinkage: bool) -> Choice:
     if method == SPATIAL:
         return spatial_choice(spatial_problem(spectrum, data.covariance), spectrum.values, shrinkage)
     return temporal_choice(TemporalProblem(spectrum, cross, pilots.sent, 1), spectrum.values, shrinkage)

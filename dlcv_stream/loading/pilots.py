@@ -34,9 +34,7 @@ def describe(sent: Array) -> Pilots:
     if deviation < 1e-6:
         return Pilots(sent, diagonal / length, deviation, layers, times(transposed, 1 / diagonal))
     values, vectors = eigenpairs(gram, _RANK_FLOOR)
-    inverse = product(
-        scale_columns(product(transposed, vectors), resolvent(values, 0.0, 1.0)), adjoint(vectors)
-    )
+    inverse = product(scale_columns(product(transposed, vectors), resolvent(values, 0.0, 1.0)), adjoint(vectors))
     return Pilots(sent, diagonal / length, deviation, len(values), inverse)
 
 

@@ -47,7 +47,5 @@ def _loading(values: Array, antennas: int, numerator: float, divisor: float) -> 
         return 0.0
     highest = search_range(values)[1]
     return (
-        highest
-        if numerator >= denominator
-        else min(trace / antennas * numerator / (denominator - numerator), highest)
+        highest if numerator >= denominator else min(trace / antennas * numerator / (denominator - numerator), highest)
     )

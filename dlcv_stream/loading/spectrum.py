@@ -105,6 +105,4 @@ def weighted_energies(rows: Array, factors: Array) -> Array:
 @kernel
 def solve(spectrum: Spectrum, cross: Array, loading: float, scale: float) -> Array:
     """The filters (M, N): scale·X Yᴴ (Y Yᴴ + Γ I)⁻¹."""
-    return product(
-        scale_columns(cross, resolvent(spectrum.values, loading, scale)), adjoint(spectrum.vectors)
-    )
+    return product(scale_columns(cross, resolvent(spectrum.values, loading, scale)), adjoint(spectrum.vectors))

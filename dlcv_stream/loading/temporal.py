@@ -57,9 +57,7 @@ def temporal_curve(problem: TemporalProblem, loadings: Array) -> Curve:
                 sums = tile(terms, m * pitch, other * pitch, factors, c, count, rank)
                 squares, overlap = _add_residual(squares, overlap, targets[m, i], whole, sums[0], sums[1])
                 if other > m:
-                    squares, overlap = _add_residual(
-                        squares, overlap, targets[other, i], whole, sums[2], sums[3]
-                    )
+                    squares, overlap = _add_residual(squares, overlap, targets[other, i], whole, sums[2], sums[3])
             inverse = 1.0 / remaining
             store(errors, c, load(errors, c) + share * squares * inverse * inverse, WIDTH)
             store(overlaps, c, load(overlaps, c) + share * overlap * inverse, WIDTH)

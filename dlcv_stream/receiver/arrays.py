@@ -34,6 +34,21 @@ def as_array(name: str, value: Any, max_rows: int) -> np.ndarray:
     return array
 
 
+def check_training(pilots: np.ndarray, rx_pilots: Any, rx_data: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The three arrays, known to fit each other. Data that is absent has no columns."""
+    rx_pilots = as_array("rx_pilots", rx_pilots, MAX_ANTENNAS)
+    if rx_pilots.shape[-1] != pilots.shape[-1]:
+        raise ValueError(f"rx_pilots has shape {rx_pilots.shape} and pilots {pilots.shape}: their last axes differ")
+    if not pilots.shape[-1]:
+        raise ValueError("pilots and rx_pilots hold no symbols")
+    rx_data = rx_pilots[..., :0] if rx_data is None else as_array("rx_data", rx_data, MAX_ANTENNAS)
+    if rx_data.shape[:-1] != rx_pilots.shape[:-1]:
+        raise ValueError(
+            f"rx_data has shape {rx_data.shape} and rx_pilots {rx_pilots.shape}: only their last axes may differ"
+        )
+    return pilots, rx_pilots, rx_data
+
+
 def precision_of(array: np.ndarray) -> np.dtype:
     """Single precision where that holds every value."""
     kind, size = array.dtype.kind, array.dtype.itemsize

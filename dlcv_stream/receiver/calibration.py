@@ -83,9 +83,7 @@ def from_channel_estimate(
         gains[m] = gain * gain / (gain + optimism + 1e-300)
         # Crosstalk that the weights cancel returns as the channel's error; what they leave includes it already.
         cancelled = 2 * gain / scale - 1
-        variances[m] = output_noise + max(
-            data_power * crosstalk + output_noise * (spread - 1) * cancelled, 0.0
-        )
+        variances[m] = output_noise + max(data_power * crosstalk + output_noise * (spread - 1) * cancelled, 0.0)
     return Quality(gains, variances)
 
 

@@ -26,7 +26,7 @@ from ..loading.spectrum import Spectrum, Sums, decompose, project, resolvent, we
 from ..loading.temporal import TemporalProblem, leave_one_out, temporal_choice
 from .calibration import Quality, measure
 from .carrier import rotate, track
-from .soft import Alphabets, decide
+from .soft import Alphabets, decide, power_of
 
 _GROWTH = 0.5  # each block, against the symbols before it
 _SCORED = 128  # symbols that score the loading, at least
@@ -139,18 +139,14 @@ def _grow(lesson: Lesson, filters: Array, quality: Quality) -> Learned:
                 fit, spectrum, past = alone, alone.spectrum, nothing
         # Doubtful decisions are near linear in y, which any small loading fits: they cannot choose one.
         loading = fit.choice.loading**trust * lesson.loading ** (1 - trust)
-        fit = Fit(
-            spectrum, fit.cross, fit.size, TEMPORAL, Choice(loading, fit.choice.cost, fit.choice.scale**trust)
-        )
+        fit = Fit(spectrum, fit.cross, fit.size, TEMPORAL, Choice(loading, fit.choice.cost, fit.choice.scale**trust))
 
         grown = _next_size(size, length, past)
         estimates = leave_one_out(spectrum, fit.cross, turned, fit.choice.loading, fit.choice.scale)
         if grown > size:
             held_out, estimates = estimates, matrix(len(filters), grown)
             copy_columns(estimates, 0, held_out, 0, size)
-            copy_columns(
-                estimates, size, product(filters_of(fit), adjoint(samples[size:grown])), 0, grown - size
-            )
+            copy_columns(estimates, size, product(filters_of(fit), adjoint(samples[size:grown])), 0, grown - size)
         rotate(estimates, lesson.instants, offsets, -1.0)
         before, quality = noise_ratio(quality), measure(estimates, targets, doubts)
         if revisions == _MAX_REVISIONS or (revisions and abs(noise_ratio(quality) / before - 1) < _SETTLED):
@@ -184,9 +180,10 @@ def _decide_all(lesson: Lesson, estimates: Array, quality: Quality) -> tuple[Arr
 @kernel
 def _trust(lesson: Lesson, quality: Quality, doubts: Array, size: int) -> float:
     """The share of the doubt about Gaussian symbols that knowing the constellation has removed, 0 to 1."""
-    power, doubt, gaussian = lesson.alphabets.power, 0.0, 1e-300
+    doubt, gaussian = 0.0, 1e-300
     for m in range(len(doubts)):
         doubt += doubts[m] / (size - lesson.known.shape[1])
+        power = power_of(lesson.alphabets, m)
         gaussian += power * quality.variances[m] / (quality.gains[m] ** 2 * power + quality.variances[m])
     return min(max(1 - doubt / gaussian, 0.0), 1.0)
 
@@ -195,9 +192,7 @@ def _trust(lesson: Lesson, quality: Quality, doubts: Array, size: int) -> float:
 def _fit(spectrum: Spectrum, targets: Array, past: Sums, shrinkage: bool, scored: int) -> Fit:
     cross, length = project(spectrum, targets, past), targets.shape[1]
     problem = TemporalProblem(spectrum, cross, targets, max(length // scored, 1))
-    return Fit(
-        spectrum, cross, length + past.size, TEMPORAL, temporal_choice(problem, spectrum.values, shrinkage)
-    )
+    return Fit(spectrum, cross, length + past.size, TEMPORAL, temporal_choice(problem, spectrum.values, shrinkage))
 
 
 @kernel

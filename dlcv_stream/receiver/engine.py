@@ -109,6 +109,8 @@ class Engine:
             symbols, gamma, alpha, method, memory, status, age, gain, noise_var, weights,
             frame.stream, frame.seq, frame.meta, frame.start, frame.time,
         )  # fmt: skip
+        if len(alphabets.counts):
+            result.carrier_offset = per_layer[2].reshape(gain.shape) / (2 * np.pi)
         if llrs is not None:
             llrs = llrs.reshape(symbols.shape + llrs.shape[-1:])
             result.bits = (llrs < 0).view(np.uint8) if options.bits else None
@@ -125,10 +127,7 @@ _named_alphabets = functools.lru_cache(maxsize=64)(alphabets_of)
 
 def _llrs(symbols: np.ndarray, per_layer: np.ndarray, alphabets: Alphabets, real: bool) -> np.ndarray:
     """(L·M, D, K), K the most bits that any layer's symbols carry."""
-    widths = [
-        (int(count).bit_length() - 1) * (1 + int(square))
-        for count, square in zip(*alphabets[1:3], strict=True)
-    ]
+    widths = [(int(count).bit_length() - 1) * (1 + int(square)) for count, square in zip(*alphabets[1:3], strict=True)]
     gains, noise_vars = per_layer[0].ravel(), per_layer[1].ravel()
     out = np.zeros((len(gains), symbols.shape[-1], max(widths, default=0)), np.float32)
     if out.size:

@@ -1,5 +1,6 @@
 """The equalizer that every interface calls."""
 
+import copy
 import functools
 import math
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..frames import Equalized, Frame
-from .arrays import DOUBLE, MAX_ANTENNAS, MAX_LAYERS, as_array, for_each_link, stacked
+from .arrays import DOUBLE, MAX_ANTENNAS, MAX_LAYERS, as_array, check_training, for_each_link, stacked
 from .engine import Engine
 from .memory import LADDER, State, empty_state, with_room_for
 from .options import Options
@@ -37,6 +38,10 @@ class Equalizer:
         self._factors = LADDER if self.options.memory == "auto" else (float(self.options.memory),)
         self.reset()
 
+    def __copy__(self) -> "Equalizer":
+        """Kernels change the state in place, so even a shallow copy needs its own."""
+        return copy.deepcopy(self)
+
     def reset(self) -> None:
         """Forget the training, the pilots and the memory."""
         self._state = _STATELESS
@@ -51,12 +56,11 @@ class Equalizer:
         """A copy of the rolling covariances in use, with their SVD; None before any training."""
         return snapshot(self._state, self._shape[:-1]) if self._shape else None
 
-    @property
-    def nbytes(self) -> int:
-        """The size of what is held between frames."""
-        return sum(array.nbytes for array in self._state) + (
-            0 if self._pilots is None else self._pilots.nbytes
-        )
+    def bytes_for(self, pilots: tuple[int, ...], rx_pilots: tuple[int, ...]) -> int:
+        """How much is held between frames after training of these shapes."""
+        (layers, _), (antennas, length) = (1, 1, *pilots)[-2:], (1, 1, *rx_pilots)[-2:]
+        rows = length + layers + (len(self._factors) + 1) * antennas * any(self._factors)
+        return 16 * (math.prod(pilots) + math.prod(rx_pilots[:-2]) * (rows * (antennas + layers) + 16))
 
     def process(self, frame: Frame) -> Equalized:
         """Train on the frame's pilots if it has any, and equalize its data if it has any.
@@ -119,7 +123,7 @@ class Equalizer:
         if frame.rx_pilots is not None:
             if pilots is None:
                 raise ValueError("pilots are not held for this stream: resend them with rx_pilots")
-            return _check_training(pilots, frame.rx_pilots, frame.rx_data)
+            return check_training(pilots, frame.rx_pilots, frame.rx_data)
         shape = () if frame.reset else self._shape
         if frame.rx_data is not None:
             rx_data = as_array("rx_data", frame.rx_data, MAX_ANTENNAS)
@@ -135,8 +139,7 @@ class Equalizer:
         if not length:  # data before any training needs no sums
             return empty_state(math.prod(shape[:-1]), (0.0,), 0, 0, 0)
         links, antennas = math.prod(shape[:-1]), shape[-1]
-        rows = length + (len(self._factors) + 1) * antennas * any(self._factors)
-        size = 16 * links * rows * (antennas + layers)
+        size = self.bytes_for((layers, length), (*shape, length))
         if size > MAX_STATE_BYTES:
             raise ValueError(
                 f"rx_pilots of {links} links and {antennas} antennas need {size >> 20} MiB of state, "
@@ -160,7 +163,7 @@ def equalize(pilots: ArrayLike, rx_pilots: ArrayLike, rx_data: ArrayLike, **opti
     array([[ 1.,  1., -1.]])
     """
     engine = _engine_for(options)
-    pilots, rx_pilots, rx_data = _check_training(as_array("pilots", pilots, MAX_LAYERS), rx_pilots, rx_data)
+    pilots, rx_pilots, rx_data = check_training(as_array("pilots", pilots, MAX_LAYERS), rx_pilots, rx_data)
     real = rx_data.dtype.kind != "c" and rx_pilots.dtype.kind != "c" and pilots.dtype.kind != "c"
     request = engine.request(_UNLABELLED, pilots.shape[-2], rx_data)
     sent = for_each_link(pilots, rx_pilots.shape[:-2])
@@ -168,6 +171,11 @@ def equalize(pilots: ArrayLike, rx_pilots: ArrayLike, rx_data: ArrayLike, **opti
 
 
 _UNLABELLED = Frame()
+
+
+def warm_up(llrs: bool = False) -> None:
+    """Load the kernels now, or compile them if this is their first use on this machine."""
+    equalize([1, -1], [1, -1], [1], constellation="bpsk", llrs=llrs)
 
 
 def _engine_for(options: dict[str, Any]) -> Engine:
@@ -182,21 +190,3 @@ def _engine_for(options: dict[str, Any]) -> Engine:
 @functools.lru_cache(maxsize=64, typed=True)
 def _shared_engine(**options: Any) -> Engine:
     return Engine(Options(**options))
-
-
-def _check_training(
-    pilots: np.ndarray, rx_pilots: Any, rx_data: Any
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    rx_pilots = as_array("rx_pilots", rx_pilots, MAX_ANTENNAS)
-    if rx_pilots.shape[-1] != pilots.shape[-1]:
-        raise ValueError(
-            f"rx_pilots has shape {rx_pilots.shape} and pilots {pilots.shape}: their last axes differ"
-        )
-    if not pilots.shape[-1]:
-        raise ValueError("pilots and rx_pilots hold no symbols")
-    rx_data = rx_pilots[..., :0] if rx_data is None else as_array("rx_data", rx_data, MAX_ANTENNAS)
-    if rx_data.shape[:-1] != rx_pilots.shape[:-1]:
-        raise ValueError(
-            f"rx_data has shape {rx_data.shape} and rx_pilots {rx_pilots.shape}: only their last axes may differ"
-        )
-    return pilots, rx_pilots, rx_data

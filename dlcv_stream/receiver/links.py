@@ -12,7 +12,7 @@ from .block import Block, apply_filters, covariance_of, energy_of, length_of, of
 from .calibration import Quality, from_channel_estimate, from_left_out_pilots, mean_square_error
 from .decisions import Lesson
 from .memory import State, advance, best_fit, past_of, remember, remembers, sums_of
-from .mismatch import check, data_power
+from .mismatch import check, data_powers
 from .revision import revise
 from .soft import Alphabets
 
@@ -135,11 +135,13 @@ def _equalize(
     quality = _quality(fit, validated, filters, pilots, samples, pilots.power)
     error_on_pilots = mean_square_error(quality, pilots.power)
     deciding = length > 0 and len(frame.alphabets.counts) > 0
+    for gain in quality.gains:  # a layer that the weights do not pass at all has nothing to decide from
+        deciding &= gain > 1e-100
     if length:
-        power = frame.alphabets.power if deciding else data_power(quality, output_powers, pilots.power)
-        if abs(power / pilots.power - 1) > 0.1:
-            quality = _quality(fit, validated, filters, pilots, samples, power)
-        if check(fit, samples, block, output_powers, power, quality):
+        powers = data_powers(quality, output_powers, pilots.sent, frame.alphabets)
+        if abs(powers.mean() / pilots.power - 1) > 0.1:
+            quality = _quality(fit, validated, filters, pilots, samples, powers.mean())
+        if check(fit, samples, block, output_powers, powers, quality):
             status = min(status, MISMATCH)
     if pilots.rank < len(pilots.sent) or (antennas == 1 and fit.size == 1):
         status = min(status, AMBIGUOUS_PILOTS)
@@ -180,9 +182,7 @@ def _equalize(
 
 
 @kernel
-def _quality(
-    fit: Fit, validated: Fit, filters: Array, pilots: Pilots, samples: Array, power: float
-) -> Quality:
+def _quality(fit: Fit, validated: Fit, filters: Array, pilots: Pilots, samples: Array, power: float) -> Quality:
     if validated.method == SPATIAL and fit.size == len(samples):
         return from_channel_estimate(fit, filters, pilots, samples, validated.choice.loading, power)
     return from_left_out_pilots(fit, pilots)

@@ -1,10 +1,9 @@
 """The equalizer's options: their one set of names, defaults and checks."""
 
-import math
-from dataclasses import dataclass, fields
-from numbers import Real
+from dataclasses import dataclass
 from typing import Any
 
+from ..checks import check_choice, check_flags, check_number
 from ..frames import METHODS
 from .constellations import layer_points
 
@@ -14,10 +13,10 @@ class Options:
     """What `Equalizer`, the commands and flowgraph files can be told.
 
     Attributes:
-        method: How γ is chosen; one of `METHODS`.
+        method: How γ is chosen: auto, temporal or spatial; or fixed, min-eigenvalue, ledoit-wolf or oas.
         gamma: The loading, for the method "fixed".
         memory: "auto", or the weight of each frame against the next, from 0 to 1.
-        constellation: A name, an array of points, or a list with one for each layer. Turns on decisions.
+        constellation: Of the data, by name or as points; or one for each layer. Turns on decisions.
         shrinkage: Cross-validate α too.
         unbiased: Divide the symbols by their gain.
         bits: Also give hard decisions.
@@ -36,29 +35,16 @@ class Options:
     threads: int = 1
 
     def __post_init__(self) -> None:
-        if not isinstance(self.method, str) or self.method not in METHODS:
-            raise ValueError(f"method must be one of {', '.join(METHODS)}, not {self.method!r}")
-        if self.method != "fixed" and self.gamma is not None:
+        check_choice("method", self.method, METHODS)
+        if self.method == "fixed":
+            check_number("gamma", self.gamma, 0, 1e200)
+        elif self.gamma is not None:
             raise ValueError(f"gamma is for method 'fixed' only; method {self.method!r} chooses its own")
-        if self.method == "fixed" and not _within(self.gamma, 0, math.nextafter(math.inf, 0)):
-            raise ValueError(
-                f"gamma must be a finite number of 0 or more for method 'fixed', not {self.gamma!r}"
-            )
-        if not (_within(self.memory, 0, 1) or (isinstance(self.memory, str) and self.memory == "auto")):
-            raise ValueError(f"memory must be 'auto' or a number from 0 to 1, not {self.memory!r}")
-        for name in ("shrinkage", "unbiased", "bits", "llrs"):
-            if getattr(self, name) not in (True, False):
-                raise ValueError(f"{name} must be true or false, not {getattr(self, name)!r}")
+        if not (isinstance(self.memory, str) and self.memory == "auto"):
+            check_number("memory, unless 'auto',", self.memory, 0, 1)
+        check_flags(self, "shrinkage", "unbiased", "bits", "llrs")
         if self.shrinkage and self.method not in METHODS[:3]:
             raise ValueError(f"shrinkage needs cross-validation, which method {self.method!r} does not do")
-        if not _within(self.threads, 1, 256) or self.threads % 1:
-            raise ValueError(f"threads must be a whole number from 1 to 256, not {self.threads!r}")
+        check_number("threads", self.threads, 1, 256, whole=True)
         if self.constellation is not None:
             layer_points(self.constellation)
-
-
-OPTION_NAMES = tuple(field.name for field in fields(Options))
-
-
-def _within(value: Any, low: float, high: float) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and low <= float(value) <= high

@@ -10,11 +10,10 @@ from .block import Block, length_of, read, write
 from .calibration import Quality
 from .decisions import Learned, Lesson, learn, noise_ratio, relearn
 from .memory import sums_of
+from .soft import power_of
 from .verdict import judge
 
-_SEGMENT = (
-    1024  # data symbols learned together, at least. It bounds memory, and lets weights follow a long frame.
-)
+_SEGMENT = 1024  # data symbols learned together, at least. It bounds memory, and lets weights follow a long frame.
 _SEGMENT_PER_ANTENNA = 32
 
 
@@ -42,9 +41,7 @@ def revise(
         lead, share = len(samples), (stop - start) / length
         samples = _stacked(samples, adjoint(read(data, start, stop)))
         instants = _centred(first.instants[len(first.samples) + start - lead :], lead, len(samples))
-        lesson = Lesson(
-            known, samples, instants, past, first.loading, first.alphabets, first.real, first.shrinkage
-        )
+        lesson = Lesson(known, samples, instants, past, first.loading, first.alphabets, first.real, first.shrinkage)
         learned = learn(lesson, filters, start_quality)
 
         revised, original = columns(learned.estimates, lead, len(samples)), read(symbols, start, stop)
@@ -56,7 +53,7 @@ def revise(
             variance = weight * verdict.variances[m] + (1 - weight) * quality.variances[m]
             offsets[m] += share * weight * learned.offsets[m]
             gains[m] += share * gain
-            variances[m] += share * (variance + gain * gain * first.alphabets.power)
+            variances[m] += share * (variance + gain * gain * power_of(first.alphabets, m))
         write(symbols, start, revised)
 
         newest = Sums(past.yy, past.xy, 0.0)
@@ -69,7 +66,7 @@ def revise(
             filters, start_quality = relearn(known, samples, past)
     for m in range(layers):
         quality.gains[m] = gains[m]
-        quality.variances[m] = max(variances[m] - gains[m] ** 2 * first.alphabets.power, 1e-15 * variances[m])
+        quality.variances[m] = max(variances[m] - gains[m] ** 2 * power_of(first.alphabets, m), 1e-15 * variances[m])
     return Revision(learned.fit, newest, doubted)
 
 

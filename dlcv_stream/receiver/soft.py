@@ -21,7 +21,7 @@ class Alphabets(NamedTuple):
     points: Array  # (layers or 1, most points, WIDTH): each point repeated across the lanes
     counts: Array  # (layers or 1,); no rows where there is no constellation
     square: Array  # (layers or 1,)
-    power: float
+    powers: Array  # (layers or 1,)
 
 
 def alphabets_of(constellation: Any) -> Alphabets:
@@ -34,7 +34,7 @@ def alphabets_of(constellation: Any) -> Alphabets:
         points.view(np.float64),
         np.array([len(values) for values in listed], np.int64),
         np.array([len(a) < len(b) for a, b in zip(listed, layers, strict=True)], bool),
-        float(np.mean([np.mean(abs(values) ** 2) for values in layers])) if layers else 0.0,
+        np.array([np.mean(abs(values) ** 2) for values in layers], float),
     )
 
 
@@ -47,6 +47,11 @@ def _levels(points: np.ndarray) -> np.ndarray:
     grid = points.reshape((2,) * width).transpose(order).reshape(1 << width // 2, -1)
     levels = grid[:, 0].real
     return levels * (1 + 1j) if np.allclose(grid, levels[:, None] + 1j * levels, 1e-6, 0) else points
+
+
+@inlined
+def power_of(alphabets: Alphabets, layer: int) -> float:
+    return alphabets.powers[layer % len(alphabets.powers)]
 
 
 @inlined

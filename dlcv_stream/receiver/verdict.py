@@ -12,7 +12,7 @@ from ..compiled.jit import kernel
 from ..compiled.matrices import Array, columns, row_sums, times, vector
 from .calibration import Quality, measure
 from .decisions import Learned, Lesson
-from .soft import Alphabets, decide
+from .soft import Alphabets, decide, power_of
 
 _FULL_TRUST = 0.3  # below it, the pilots' own estimates are mixed in
 
@@ -24,9 +24,7 @@ class Verdict(NamedTuple):
 
 
 @kernel
-def judge(
-    lesson: Lesson, learned: Learned, start: Quality, original: Array, original_gains: Array
-) -> Verdict:
+def judge(lesson: Lesson, learned: Learned, start: Quality, original: Array, original_gains: Array) -> Verdict:
     """`start` is the quality that learning began from, and `original` (M, D) the estimates from pilots alone."""
     layers, lead = lesson.known.shape
     length = original.shape[1]
@@ -45,14 +43,12 @@ def judge(
         noisy = excesses[m] > (0.4 if all_noisy else 0.7 + 1.4 * chance)
         rejected = _stretched(lesson, learned, on_known, start, m)
         if noisy and not rejected:
-            after = _misfit(
-                columns(learned.estimates[m : m + 1], lead, lead + length), m, gain, lesson.alphabets
-            )
+            after = _misfit(columns(learned.estimates[m : m + 1], lead, lead + length), m, gain, lesson.alphabets)
             rejected = after > 0.75 * _misfit(original[m : m + 1], m, original_gains[m], lesson.alphabets)
         if not noisy:
             variances[m] = learned.quality.variances[m]
         weights[m] = 0.0 if rejected else min(learned.trust / _FULL_TRUST, 1.0)
-        if start.variances[m] > lesson.alphabets.power:  # the pilots' own estimates are worse than zeros
+        if start.variances[m] > power_of(lesson.alphabets, m):  # the pilots' own estimates are worse than zeros
             weights[m] = 1.0
         doubted |= rejected or excesses[m] > 0.7 + 1.4 * chance
     return Verdict(weights, variances, doubted)
@@ -64,9 +60,10 @@ def _stretched(lesson: Lesson, learned: Learned, on_known: Quality, start: Quali
     gain, known_energy = learned.quality.gains[layer], row_sums(lesson.known, lesson.known, layer)[0]
     variance = max(on_known.variances[layer], min(learned.quality.variances[layer], start.variances[layer]))
     conflict = (abs(on_known.gains[layer] - gain) - 0.03 * gain) / math.sqrt(variance / (2 * known_energy))
+    power = power_of(lesson.alphabets, layer)
     decided_power = (row_sums(learned.targets, learned.targets, layer)[0] - known_energy) / (total - lead)
-    too_loud = math.log(decided_power / lesson.alphabets.power) * math.sqrt(total - lead) > 2
-    feared = (on_known.gains[layer] - gain) ** 2 * lesson.alphabets.power + learned.quality.variances[layer]
+    too_loud = math.log(decided_power / power) * math.sqrt(total - lead) > 2
+    feared = (on_known.gains[layer] - gain) ** 2 * power + learned.quality.variances[layer]
     return conflict > (1.5 if too_loud else 4.5) and feared > start.variances[layer] / 2
 
 

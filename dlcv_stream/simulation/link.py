@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..checks import check_choice, check_flags, check_number
 from ..frames import Frame
 from ..receiver.constellations import constellation_points
 
@@ -32,14 +33,20 @@ class Link:
     """Rayleigh fading from `layers` users and `jammers` interferers to `antennas` antennas.
 
     Attributes:
+        antennas: N.
+        layers: M.
+        pilot_length: T.
+        data_length: D.
         snr: All layers together over the noise, per antenna, in dB.
         pilots: "dft" (orthogonal) or "random" (QPSK, new in each frame).
         constellation: Of the data; None for Gaussian symbols.
         correlation: Of the channel from one frame to the next: 1 is still, 0 is new every frame.
         drift: The share of the channel's power that changes from a frame's first symbol to its last.
         phase_hops: Give each layer a new phase in every frame, as burst radios do.
+        jammers: How many.
         jnr: Each jammer over the noise, per antenna, in dB.
         jammer_start: The first frame that is jammed.
+        agc: Hold the mean received power at 1, as a front end's gain control does.
 
     >>> frame = next(Link(antennas=4, layers=2).frames(seed=1))
     >>> frame.rx_pilots.shape, frame.tx_data.shape
@@ -59,6 +66,7 @@ class Link:
     jammers: int = 0
     jnr: float = 30.0
     jammer_start: int = 0
+    agc: bool = False
 
     def __post_init__(self) -> None:
         ranges = {
@@ -74,10 +82,11 @@ class Link:
             "jammer_start": (0, math.inf),
         }
         for name, (low, high) in ranges.items():
-            if not low <= getattr(self, name) <= high:
-                raise ValueError(f"{name} must be from {low} to {high}, not {getattr(self, name)}")
-        if self.pilots not in PILOT_KINDS:
-            raise ValueError(f"pilots must be one of {', '.join(PILOT_KINDS)}, not {self.pilots!r}")
+            check_number(name, getattr(self, name), low, high, whole=isinstance(getattr(Link, name), int))
+        check_choice("pilots", self.pilots, PILOT_KINDS)
+        check_flags(self, "phase_hops", "agc")
+        if self.antennas * (self.pilot_length + self.data_length) * (self.antennas if self.drift else 1) > 1 << 26:
+            raise ValueError("antennas and data_length make a frame of more than 2²⁶ values")
         if self.constellation is not None:
             constellation_points(self.constellation)
 
@@ -85,9 +94,7 @@ class Link:
         """`count` frames in complex64, or an endless run, with `tx_data` and `seq`."""
         return (realization.frame for realization in self.realizations(count, seed))
 
-    def realizations(
-        self, count: int | None = None, seed: int | np.random.Generator = 0
-    ) -> Iterator[Realization]:
+    def realizations(self, count: int | None = None, seed: int | np.random.Generator = 0) -> Iterator[Realization]:
         """The frames of `frames`, each with its channel."""
         rng = np.random.default_rng(seed)
         layers, length = self.layers, self.pilot_length + self.data_length
@@ -95,7 +102,10 @@ class Link:
         mixing = gaussian(rng, self.antennas, layers + self.jammers)
         for seq in itertools.islice(itertools.count(), count):
             jammer_power = noise_power * 10 ** (self.jnr / 10) * (seq >= self.jammer_start)
-            amplitudes = np.sqrt([1 / layers] * layers + [jammer_power] * self.jammers).astype(complex)
+            gain = 1 / (1 + noise_power + self.jammers * jammer_power) if self.agc else 1
+            amplitudes = math.sqrt(gain) * np.sqrt([1 / layers] * layers + [jammer_power] * self.jammers).astype(
+                complex
+            )
             if self.phase_hops:
                 amplitudes *= np.exp(2j * np.pi * rng.random(len(amplitudes)))
             path = mixing[None]
@@ -109,24 +119,20 @@ class Link:
             sent = np.hstack([self._pilots(rng), self._data(rng)])
             sources = np.vstack([sent, gaussian(rng, self.jammers, length)])
             received = np.einsum("tnm,mt->nt", path, sources) if self.drift else path[0] @ sources
-            received += math.sqrt(noise_power) * gaussian(rng, self.antennas, length)
+            received += math.sqrt(gain * noise_power) * gaussian(rng, self.antennas, length)
             pilots, tx_data, rx_pilots, rx_data = (
                 part.astype(np.complex64)
                 for whole in (sent, received)
                 for part in np.hsplit(whole, [self.pilot_length])
             )
             channel, jamming = np.dsplit(path[-self.data_length :], [layers])
-            interference = jamming @ jamming.conj().swapaxes(1, 2) + noise_power * np.eye(self.antennas)
-            yield Realization(
-                Frame(pilots, rx_pilots, rx_data, seq=seq, tx_data=tx_data), channel, interference
-            )
+            interference = jamming @ jamming.conj().swapaxes(1, 2) + gain * noise_power * np.eye(self.antennas)
+            yield Realization(Frame(pilots, rx_pilots, rx_data, seq=seq, tx_data=tx_data), channel, interference)
 
     def _pilots(self, rng: np.random.Generator) -> np.ndarray:
         if self.pilots == "random":
             return rng.choice(constellation_points("qpsk"), (self.layers, self.pilot_length))
-        return np.exp(
-            -2j * np.pi * np.outer(range(self.layers), range(self.pilot_length)) / self.pilot_length
-        )
+        return np.exp(-2j * np.pi * np.outer(range(self.layers), range(self.pilot_length)) / self.pilot_length)
 
     def _data(self, rng: np.random.Generator) -> np.ndarray:
         if self.constellation is None:
