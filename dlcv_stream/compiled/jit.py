@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -61,6 +62,26 @@ def entry(function: F) -> F:
         return machine_code(*arguments)
 
     return cast(F, call)
+
+
+@intrinsic
+def borrowed(typing: Any, value: Any) -> Any:
+    """borrowed(value): an entry's argument, with its arrays exempt from reference counting.
+
+    The caller keeps them alive, and counting them at each inner call costs a tenth of a small link's time.
+    """
+
+    def strip(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+        if isinstance(kind, numba.types.BaseTuple):
+            parts = [strip(context, builder, part, builder.extract_value(value, i)) for i, part in enumerate(kind)]
+            return context.make_tuple(builder, kind, parts)
+        if not isinstance(kind, numba.types.Array):
+            return value
+        array = context.make_array(kind)(context, builder, value)
+        array.meminfo = array.meminfo.type(None)
+        return array._getvalue()
+
+    return value(value), lambda context, builder, signature, args: strip(context, builder, signature.args[0], args[0])
 
 
 def _type_of(value: Any) -> Any:

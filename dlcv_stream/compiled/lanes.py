@@ -16,6 +16,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 8
+STACK_LANES = 128  # 8 KiB, which stays in the first cache
 
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _INT32 = ir.IntType(32)
@@ -48,11 +49,15 @@ def _as_lanes(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     return value if kind == _lanes else _repeat(builder, context.cast(builder, value, kind, types.float64))
 
 
+def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    return array if isinstance(kind, types.CPointer) else context.make_array(kind)(context, builder, array).data
+
+
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """A pointer to the real number that a call's first two arguments (array, flat index) name."""
     array = signature.args[0]
     real = context.get_value_type(getattr(array.dtype, "underlying_float", array.dtype))
-    data = context.make_array(array)(context, builder, arguments[0]).data
+    data = _data(context, builder, array, arguments[0])
     return builder.gep(builder.bitcast(data, real.as_pointer()), [arguments[1]])
 
 
@@ -133,6 +138,33 @@ def store(typing: Any, array: Any, index: Any, value: Any, count: Any) -> Any:
                 )
 
     return types.void(array, types.intp, _lanes, types.intp), generate
+
+
+@intrinsic
+def stack_lanes(typing: Any) -> Any:
+    """stack_lanes(): room for STACK_LANES lanes, until the calling kernel returns. Only `load` and `store` take it."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(cgutils.alloca_once(builder, _VECTOR, STACK_LANES), ir.DoubleType().as_pointer())
+
+    return types.CPointer(types.float64)(), generate
+
+
+@intrinsic
+def copy_conjugate(typing: Any, target: Any, at: Any, source: Any, index: Any) -> Any:
+    """copy_conjugate(target, at, source, index): one complex128, in one move. These indices count complex numbers."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pair = ir.VectorType(ir.DoubleType(), 2)
+        to, origin = (
+            builder.gep(
+                builder.bitcast(_data(context, builder, signature.args[i], args[i]), pair.as_pointer()), [args[i + 1]]
+            )
+            for i in (0, 2)
+        )
+        builder.store(builder.fmul(builder.load(origin, align=8), pair([1.0, -1.0])), to, align=8)
+
+    return types.void(target, types.intp, source, types.intp), generate
 
 
 def _pairwise(source: tuple[int, int], signs: tuple[float, float] = (1.0, 1.0)) -> Any:

@@ -5,11 +5,21 @@ from typing import Any
 import numpy as np
 
 from .jit import inlined, kernel
-from .lanes import WIDTH, element, load, load_some, splat, store, times_i, total
+from .lanes import (
+    STACK_LANES,
+    WIDTH,
+    copy_conjugate,
+    element,
+    load,
+    load_some,
+    splat,
+    stack_lanes,
+    store,
+    times_i,
+    total,
+)
 
 Array = np.ndarray
-
-_DEPTH = 128  # rows of the right factor taken at a time, so that a strip of it stays in the first cache
 
 
 @kernel
@@ -61,16 +71,23 @@ def tile(a: Array, first: int, second: int, b: Array, start: int, stride: int, d
 
 
 @kernel
-def _multiply(a: Array, b: Array, lower_only: bool) -> Array:
+def multiply(out: Array, a: Array, b: Array, lower_only: bool) -> None:
+    """out = a·b, or at least its lower triangle. `b` and `out` may be single precision."""
     height, inner, width = a.shape[0], a.shape[1], 2 * b.shape[1]
-    out = matrix(height, b.shape[1])
-    strip = matrix(min(inner, _DEPTH), WIDTH // 2)
-    for k in range(0, inner, _DEPTH):
-        depth = min(_DEPTH, inner - k)
+    strip = stack_lanes()
+    if not inner:
+        out.fill(0)
+    for k in range(0, inner, STACK_LANES):
+        depth = min(STACK_LANES, inner - k)
         for j in range(0, width, WIDTH):
             count = width - j
-            for row in range(depth):  # in place, rows a power of two apart would evict each other
-                store(strip, row * WIDTH, load_some(b, (k + row) * width + j, count), WIDTH)
+            # A copy, since in place rows a power of two apart would evict each other from the cache.
+            if count >= WIDTH:
+                for row in range(depth):
+                    store(strip, row * WIDTH, load(b, (k + row) * width + j), WIDTH)
+            else:
+                for row in range(depth):
+                    store(strip, row * WIDTH, load_some(b, (k + row) * width + j, count), WIDTH)
             for i in range(j // 2 if lower_only else 0, height, 2):
                 below = min(i + 1, height - 1)
                 real0, imag0, real1, imag1 = tile(a, i * inner + k, below * inner + k, strip, 0, WIDTH, depth)
@@ -80,33 +97,40 @@ def _multiply(a: Array, b: Array, lower_only: bool) -> Array:
                     second += load_some(out, below * width + j, count)
                 store(out, i * width + j, first, count)
                 store(out, below * width + j, second, count)
-    return out
 
 
-@inlined
+@kernel
 def product(a: Array, b: Array) -> Array:
     """a·b"""
-    return _multiply(a, b, False)
+    out = matrix(len(a), b.shape[1])
+    multiply(out, a, b, False)
+    return out
 
 
 @kernel
 def hermitian_product(a: Array, b: Array) -> Array:
     """a·b where that is known to be Hermitian, for half the work."""
-    out = _multiply(a, b, True)
-    for i in range(len(out)):
+    size = len(a)
+    out = matrix(size, size)
+    multiply(out, a, b, True)
+    for i in range(size):
         for j in range(i):
-            out[j, i] = out[i, j].conjugate()
+            copy_conjugate(out, j * size + i, out, i * size + j)
     return out
 
 
 @kernel
 def adjoint(a: Array) -> Array:
     """aᴴ"""
-    out = matrix(a.shape[1], a.shape[0])
-    for start in range(0, a.shape[0], 8):
-        for j in range(a.shape[1]):
-            for i in range(start, min(start + 8, a.shape[0])):
-                out[j, np.uintp(i)] = a[np.uintp(i), j].conjugate()
+    height, width = a.shape
+    out = matrix(width, height)
+    for i in range(0, height - 3, 4):  # four rows fill a cache line of the result
+        for j in range(width):
+            for row in range(i, i + 4):
+                copy_conjugate(out, j * height + row, a, row * width + j)
+    for row in range(height - height % 4, height):
+        for j in range(width):
+            copy_conjugate(out, j * height + row, a, row * width + j)
     return out
 
 
@@ -129,14 +153,15 @@ def assign(target: Array, source: Array, factor: float) -> None:
 @kernel
 def energy(a: Array) -> float:
     """Σ|a|² of a complex array of either precision."""
-    whole = 2 * a.size // WIDTH * WIDTH
-    sums = splat(0.0)
-    for i in range(0, whole, WIDTH):
-        sums += load(a, i) * load(a, i)
-    result = total(sums)
-    for i in range(whole, 2 * a.size):
-        result += element(a, i) ** 2
-    return result
+    length = 2 * a.size
+    whole = length - length % (2 * WIDTH)
+    even = odd = splat(0.0)
+    for i in range(0, whole, 2 * WIDTH):
+        even += load(a, i) * load(a, i)
+        odd += load(a, i + WIDTH) * load(a, i + WIDTH)
+    for i in range(whole, length, WIDTH):
+        even += load_some(a, i, length - i) * load_some(a, i, length - i)
+    return total(even + odd)
 
 
 @kernel
@@ -144,8 +169,12 @@ def copy_columns(target: Array, at: int, source: Array, start: int, count: int) 
     """target[:, at : at + count] = source[:, start : start + count], between any two precisions."""
     for row in range(len(source)):
         read, write = 2 * (row * source.shape[1] + start), 2 * (row * target.shape[1] + at)
-        for j in range(0, 2 * count, WIDTH):
-            store(target, write + j, load_some(source, read + j, 2 * count - j), 2 * count - j)
+        rest = 2 * count % WIDTH
+        whole = 2 * count - rest
+        for j in range(0, whole, WIDTH):
+            store(target, write + j, load(source, read + j), WIDTH)
+        if rest:
+            store(target, write + whole, load_some(source, read + whole, rest), rest)
 
 
 @kernel

@@ -3,10 +3,9 @@
 import math
 from typing import NamedTuple
 
-from ..compiled.eigen import eigenpairs
 from ..compiled.jit import inlined, kernel
-from ..compiled.matrices import Array, abs2, adjoint, hermitian_product, product, times
-from .spectrum import resolvent, scale_columns
+from ..compiled.lanes import WIDTH, load_some, store, times_i
+from ..compiled.matrices import Array, abs2, adjoint, assign, hermitian_product, matrix, product, scaled
 
 _RANK_FLOOR = 1e-9  # pilots rounded to single precision must not pass for independent
 
@@ -16,7 +15,7 @@ class Pilots(NamedTuple):
     power: float  # mean |X|²
     deviation: float  # from orthogonal: ‖G / mean(diag G) − I‖ / √M, G = X Xᴴ
     rank: int
-    inverse: Array  # (T, M): the pseudo-inverse of X
+    inverse: Array  # (T, M): the pseudo-inverse of X if the pilots are scarce, else empty
 
 
 @kernel
@@ -29,22 +28,40 @@ def describe(sent: Array) -> Pilots:
         diagonal += gram[m, m].real / layers
     for m in range(layers):
         for j in range(layers):
-            distance += abs2(gram[m, j] / diagonal - (m == j))
+            distance += abs2(scaled(gram[m, j], 1 / diagonal) - (m == j))
     deviation = math.sqrt(distance / layers)
-    if deviation < 1e-6:
-        return Pilots(sent, diagonal / length, deviation, layers, times(transposed, 1 / diagonal))
-    values, vectors = eigenpairs(gram, _RANK_FLOOR)
-    inverse = product(scale_columns(product(transposed, vectors), resolvent(values, 0.0, 1.0)), adjoint(vectors))
-    return Pilots(sent, diagonal / length, deviation, len(values), inverse)
+    floor = _RANK_FLOOR * diagonal
+    inverse, rank = _loaded_inverse(gram, floor), 0.5
+    for m in range(layers):
+        rank += 1 - floor * inverse[m, m].real
+    scarce = 0 < length <= 2 * layers and (length <= layers or deviation < 0.5)
+    return Pilots(
+        sent, diagonal / length, deviation, int(rank), product(transposed, inverse) if scarce else matrix(0, 0)
+    )
+
+
+@kernel
+def _loaded_inverse(a: Array, loading: float) -> Array:
+    """(a + loading·I)⁻¹ in place, by Gauss-Jordan elimination. A positive definite matrix needs no pivoting."""
+    size, width = len(a), 2 * len(a)
+    for k in range(size):
+        pivot = a[k, k].real + loading
+        a[k, k] = 1.0
+        assign(a[k : k + 1], a[k : k + 1], 1 / pivot)
+        for i in range(size):
+            if i != k:
+                factor, a[i, k] = a[i, k], 0.0
+                for j in range(0, width, WIDTH):
+                    row = load_some(a, k * width + j, width - j)
+                    rest = load_some(a, i * width + j, width - j) - factor.real * row - factor.imag * times_i(row)
+                    store(a, i * width + j, rest, width - j)
+    return a
 
 
 @inlined
 def needs_spatial(pilots: Pilots, antennas: int) -> bool:
     """The pilots are so scarce that the rest cannot predict one that is left out."""
-    layers, length = pilots.sent.shape
-    if antennas < 2 or length > 2 * layers:
-        return False
-    return length <= layers or (pilots.deviation < 0.5 and (antennas > 2 or layers > 1))
+    return len(pilots.inverse) > 0 and antennas >= 2 and (antennas > 2 or len(pilots.sent) > 1 or pilots.sent.size == 1)
 
 
 @inlined

@@ -9,7 +9,8 @@ from ..compiled.lanes import WIDTH
 from ..compiled.matrices import Array, padded, vector
 from .spectrum import search_range
 
-_POINTS_PER_DECADE = 2
+_POINTS_PER_DECADE = 1
+_CONTENDER = 1.3  # times the lowest cost on the coarse grid
 _TIE = 1 - 1e-9  # on a flat curve the low end wins, not the rounding
 _SCALES = (1.0, 1.25)
 
@@ -29,17 +30,12 @@ class Choice(NamedTuple):
     scale: float
 
 
-def minimizer(curve: Callable[[Any, Array], Curve]) -> Callable[[Any, Array, bool], Choice]:
-    """Compile the search for `curve(problem, loadings)`, which takes candidates in whole lanes."""
+def minimizers(curve: Callable[[Any, Array], Curve]) -> tuple[Callable[..., Choice], Callable[..., Choice]]:
+    """Compile a global and a local search for `curve(problem, loadings)`, which takes candidates in whole lanes."""
 
     @kernel
-    def minimize(problem: Any, values: Array, shrinkage: bool) -> Choice:
-        # A quarter of these curves have several minima, so a grid comes before any refinement.
-        low, high = search_range(values)
-        count = padded(int(_POINTS_PER_DECADE * math.log10(high / low)) + 2)
-        coarse = candidates(low, high, count)
-        best = _deepest(_costs(curve(problem, coarse), shrinkage)[0])[0]
-        fine = candidates(coarse[max(best - 1, 0)], coarse[min(best + 1, count - 1)], WIDTH)
+    def between(problem: Any, low: float, high: float, shrinkage: bool) -> Choice:
+        fine = candidates(low, high, WIDTH)
         best, offset, cost = _deepest(_costs(curve(problem, fine), shrinkage)[0])
         loading = fine[best] * (fine[1] / fine[0]) ** offset
         if not shrinkage:
@@ -47,7 +43,34 @@ def minimizer(curve: Callable[[Any, Array], Curve]) -> Callable[[Any, Array, boo
         costs, scales = _costs(curve(problem, candidates(loading, loading, WIDTH)), shrinkage)
         return Choice(loading, costs[0], scales[0])
 
-    return minimize
+    @kernel
+    def anywhere(problem: Any, values: Array, shrinkage: bool) -> Choice:
+        # A quarter of these curves have several minima, so each dip in a coarse grid that may win is refined.
+        coarse = _coarse_grid(values)
+        costs, last = _costs(curve(problem, coarse), shrinkage)[0], len(coarse) - 1
+        lowest, best = math.inf, Choice(coarse[0], math.inf, 1.0)
+        for cost in costs:
+            lowest = cost if cost < lowest else lowest
+        for i in range(last + 1):
+            left, right = max(i - 1, 0), min(i + 1, last)
+            is_dip = (i == 0 or not _TIE * costs[left] <= costs[i]) and not costs[right] < _TIE * costs[i]
+            if is_dip and costs[i] <= _CONTENDER * lowest:
+                choice = between(problem, coarse[left], coarse[right], shrinkage)
+                best = choice if choice.cost < _TIE * best.cost else best
+        return best
+
+    return anywhere, between
+
+
+@kernel
+def _coarse_grid(values: Array) -> Array:
+    """The range's two ends, and an even grid over the eigenvalues: a decade beyond them, costs are all but flat."""
+    low, high = values[-1] / 10, values[0] * 10
+    inner = padded(int(_POINTS_PER_DECADE * math.log10(high / low)) + 3) - 2
+    step = (high / low) ** (1 / (inner - 1))
+    grid = candidates(low / step, high * step, inner + 2)
+    grid[0], grid[-1] = search_range(values)
+    return grid
 
 
 @kernel

@@ -21,7 +21,7 @@ from ..compiled.matrices import (
     table,
     vector,
 )
-from .search import Curve, minimizer
+from .search import Curve, minimizers
 from .spectrum import Spectrum
 
 _EQUAL = 1e-5  # eigenvalues this close, relatively, are taken as equal: gₖ gₗ = (gₖ² + gₗ²)/2
@@ -111,4 +111,4 @@ def spatial_curve(problem: SpatialProblem, loadings: Array) -> Curve:
     return Curve(errors, overlaps, problem.power, antennas)
 
 
-spatial_choice = minimizer(spatial_curve)
+spatial_choice = minimizers(spatial_curve)[0]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ..compiled.jit import inlined, kernel
 from ..compiled.lanes import WIDTH, imag_parts, load, load_some, real_parts, splat, store, times_i
 from ..compiled.matrices import Array, abs2, adjoint, matrix, padded, product, scaled, table, tile, vector
-from .search import Curve, minimizer
+from .search import Curve, minimizers
 from .spectrum import Spectrum, resolvent, scale_columns, weighted_energies
 
 
@@ -70,7 +70,7 @@ def _add_residual(squares: Any, overlap: Any, target: complex, whole: float, rea
     return squares + (real * real + imag * imag), overlap + (target.real * real + target.imag * imag)
 
 
-temporal_choice = minimizer(temporal_curve)
+temporal_choice, temporal_choice_between = minimizers(temporal_curve)
 
 
 @kernel

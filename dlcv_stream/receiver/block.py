@@ -12,8 +12,7 @@ from ..compiled.matrices import (
     energy,
     hermitian_product,
     matrix,
-    product,
-    row_sums,
+    multiply,
     vector,
 )
 
@@ -99,10 +98,13 @@ def covariance_of(block: Block) -> Array:
 @kernel
 def apply_filters(filters: Array, data: Block, symbols: Block) -> Array:
     """symbols = filters·data. Returns each layer's mean power."""
-    length, powers = length_of(data), vector(len(filters))
-    for start in range(0, length, _CHUNK):
-        chunk = product(filters, read(data, start, min(start + _CHUNK, length)))
-        write(symbols, start, chunk)
-        for m in range(len(filters)):
-            powers[m] += row_sums(chunk, chunk, m)[0] / length
+    if length_of(data) == 0:
+        return vector(len(filters))
+    if data.single.shape[1]:
+        multiply(symbols.single, filters, data.single, False)
+    else:
+        multiply(symbols.double, filters, data.double, False)
+    powers = vector(len(filters))
+    for m in range(len(filters)):
+        powers[m] = energy_of(Block(symbols.single[m : m + 1], symbols.double[m : m + 1])) / length_of(data)
     return powers

@@ -22,14 +22,16 @@ from ..compiled.matrices import (
 )
 from ..loading.choose import TEMPORAL, Fit, filters_of
 from ..loading.search import Choice
-from ..loading.spectrum import Spectrum, Sums, decompose, project, resolvent, weighted_energies
-from ..loading.temporal import TemporalProblem, leave_one_out, temporal_choice
+from ..loading.spectrum import Spectrum, Sums, decompose, project, resolvent, solve, weighted_energies
+from ..loading.temporal import TemporalProblem, leave_one_out, temporal_choice_between
 from .calibration import Quality, measure
 from .carrier import rotate, track
 from .soft import Alphabets, decide, power_of
 
-_GROWTH = 0.5  # each block, against the symbols before it
-_SCORED = 128  # symbols that score the loading, at least
+_GROWTH, _SURE_GROWTH = 0.5, 2.0  # each block, against the symbols before it
+_SURE = 0.98  # the trust above which blocks grow fast
+_SCORED = 256  # values that score the loading, at least
+_WINDOW = 12.0  # each step seeks the loading within this factor of the last one
 _MAX_REVISIONS = 6
 _SETTLED = 0.005  # a revision that changes the error by less than this share is the last
 _SLOPE = 0.5  # the size of the inputs y·t at the frame's end. Under 1, the loading holds slopes back more.
@@ -101,11 +103,12 @@ def learn(lesson: Lesson, filters: Array, quality: Quality) -> Learned:
 
 
 @kernel
-def relearn(known: Array, samples: Array, past: Sums) -> tuple[Array, Quality]:
+def relearn(known: Array, samples: Array, past: Sums, loading: float) -> tuple[Array, Quality]:
     """Weights to start from, and their quality, with decisions in the place of pilots."""
-    fit = _fit(decompose(samples, past), known, past, False, _SCORED)
-    estimates = leave_one_out(fit.spectrum, fit.cross, known, fit.choice.loading, 1.0)
-    return filters_of(fit), measure(estimates, known, vector(len(known)))
+    spectrum = decompose(samples, past)
+    cross = project(spectrum, known, past)
+    estimates = leave_one_out(spectrum, cross, known, loading, 1.0)
+    return solve(spectrum, cross, loading, 1.0), measure(estimates, known, vector(len(known)))
 
 
 @kernel
@@ -122,26 +125,30 @@ def _grow(lesson: Lesson, filters: Array, quality: Quality) -> Learned:
     """Take in the symbols block by block, so that each block is near what has been learned. Then revise all."""
     samples, past = lesson.samples, lesson.past
     length, offsets = len(samples), vector(len(filters))
-    size = _next_size(lesson.known.shape[1], length, past)
+    size = _next_size(lesson.known.shape[1], length, past, 0.0)
     estimates = product(filters, adjoint(samples[:size]))
-    spectrum, revisions = decompose(samples[:size], past), 0
+    spectrum, revisions, choice = decompose(samples[:size], past), 0, Choice(lesson.loading, 0.0, 1.0)
     while True:
         targets, doubts = _decide_all(lesson, estimates, quality)
         turned = times(targets, 1.0)
         rotate(turned, lesson.instants, offsets, 1.0)
-        fit = _fit(spectrum, turned, past, lesson.shrinkage, _SCORED if size == length else _SCORED // 4)
-        trust = _trust(lesson, quality, doubts, size)
-        if size == length and revisions == 0 and past.size > 0:
+        cross, trust = project(spectrum, turned, past), _trust(lesson, quality, doubts, size)
+        if not revisions:
+            scored = _SCORED if size == length else _SCORED // 2
+            choice = _choose(spectrum, cross, turned, choice.loading, lesson.shrinkage, scored)
+        if size == length and not revisions and past.size > 0:
             # The past was chosen to help the pilots. A whole frame may do better without it.
             nothing = Sums(past.yy, past.xy, 0.0)
-            alone = _fit(decompose(samples, nothing), turned, nothing, lesson.shrinkage, _SCORED)
-            if alone.choice.cost < fit.choice.cost:
-                fit, spectrum, past = alone, alone.spectrum, nothing
+            alone = decompose(samples, nothing)
+            alone_cross = project(alone, turned, nothing)
+            alone_choice = _choose(alone, alone_cross, turned, choice.loading, lesson.shrinkage, _SCORED)
+            if alone_choice.cost < choice.cost:
+                spectrum, cross, choice, past = alone, alone_cross, alone_choice, nothing
         # Doubtful decisions are near linear in y, which any small loading fits: they cannot choose one.
-        loading = fit.choice.loading**trust * lesson.loading ** (1 - trust)
-        fit = Fit(spectrum, fit.cross, fit.size, TEMPORAL, Choice(loading, fit.choice.cost, fit.choice.scale**trust))
+        loading = choice.loading**trust * lesson.loading ** (1 - trust)
+        fit = Fit(spectrum, cross, size + past.size, TEMPORAL, Choice(loading, choice.cost, choice.scale**trust))
 
-        grown = _next_size(size, length, past)
+        grown = _next_size(size, length, past, trust)
         estimates = leave_one_out(spectrum, fit.cross, turned, fit.choice.loading, fit.choice.scale)
         if grown > size:
             held_out, estimates = estimates, matrix(len(filters), grown)
@@ -160,8 +167,8 @@ def _grow(lesson: Lesson, filters: Array, quality: Quality) -> Learned:
 
 
 @kernel
-def _next_size(size: int, length: int, past: Sums) -> int:
-    grown = size + max(int(_GROWTH * (size + past.size / 2)), 8)
+def _next_size(size: int, length: int, past: Sums, trust: float) -> int:
+    grown = size + max(int((_SURE_GROWTH if trust > _SURE else _GROWTH) * (size + past.size / 2)), 8)
     return length if grown > 0.85 * length else grown
 
 
@@ -189,10 +196,11 @@ def _trust(lesson: Lesson, quality: Quality, doubts: Array, size: int) -> float:
 
 
 @kernel
-def _fit(spectrum: Spectrum, targets: Array, past: Sums, shrinkage: bool, scored: int) -> Fit:
-    cross, length = project(spectrum, targets, past), targets.shape[1]
-    problem = TemporalProblem(spectrum, cross, targets, max(length // scored, 1))
-    return Fit(spectrum, cross, length + past.size, TEMPORAL, temporal_choice(problem, spectrum.values, shrinkage))
+def _choose(spectrum: Spectrum, cross: Array, targets: Array, near: float, shrinkage: bool, scored: int) -> Choice:
+    """With this many symbols the cost has one broad minimum, which a sample of them finds."""
+    problem = TemporalProblem(spectrum, cross, targets, max(min(targets.size // scored, targets.shape[1] // 16), 1))
+    centre = min(max(near, spectrum.values[-1] / 3), spectrum.values[0])
+    return temporal_choice_between(problem, centre / _WINDOW, centre * _WINDOW, shrinkage)
 
 
 @kernel

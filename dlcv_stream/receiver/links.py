@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from ..compiled.jit import entry, kernel
+from ..compiled.jit import borrowed, entry, kernel
 from ..compiled.matrices import Array, adjoint, assign, energy, hermitian_product, matrix
 from ..frames import STATUSES
 from ..loading.choose import SPATIAL, Data, Fit, Rule, apply_rule, filters_of, reads_data
@@ -43,7 +43,8 @@ class Output(NamedTuple):
 @entry
 def process_links(frame: Input, rule: Rule, state: State, out: Output, start: int, stop: int) -> None:
     """Equalize links `start` to `stop`. A state without links holds nothing from frame to frame."""
-    pilots = describe(frame.pilots[0]) if _screen(energy(frame.pilots[0])) == OK else _no_pilots()
+    frame, state, out = borrowed((frame, state, out))
+    pilots = describe(frame.pilots[0])
     for link in range(start, stop):
         status = _admit(frame, state, link)
         if len(state.links):
@@ -51,7 +52,7 @@ def process_links(frame: Input, rule: Rule, state: State, out: Output, start: in
         if status < STALE:
             _blank(out, link, status, rule)
         elif frame.rx_pilots.shape[2]:
-            own = describe(frame.pilots[link]) if len(frame.pilots) > 1 else pilots
+            own = describe(frame.pilots[link]) if link and len(frame.pilots) > 1 else pilots
             samples = adjoint(frame.rx_pilots[link])
             if len(state.links):
                 advance(state, link, own, frame.rx_pilots[link])
@@ -68,11 +69,6 @@ def process_links(frame: Input, rule: Rule, state: State, out: Output, start: in
 @kernel
 def _screen(power: float) -> int:
     return NON_FINITE if not power < _LOUDEST else SILENT if power < _FAINTEST else OK
-
-
-@kernel
-def _no_pilots() -> Pilots:
-    return Pilots(matrix(0, 0), 0.0, 0.0, 0, matrix(0, 0))
 
 
 @kernel

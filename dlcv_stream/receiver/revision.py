@@ -63,7 +63,7 @@ def revise(
         known, samples = columns(learned.targets, tail, len(samples)), samples[tail:]
         if stop < length:
             past = Sums(past.yy, past.xy, 0.0)
-            filters, start_quality = relearn(known, samples, past)
+            filters, start_quality = relearn(known, samples, past, learned.fit.choice.loading)
     for m in range(layers):
         quality.gains[m] = gains[m]
         quality.variances[m] = max(variances[m] - gains[m] ** 2 * power_of(first.alphabets, m), 1e-15 * variances[m])
