@@ -1,18 +1,17 @@
 """Users' arrays, checked and laid out as the kernels need them."""
 
+import functools
 import math
 from typing import Any
 
 import numpy as np
-
-from .block import Block
 
 MAX_ANTENNAS = 1024
 MAX_LAYERS = 256
 MAX_AXES = 8
 
 SINGLE, DOUBLE = np.dtype(np.complex64), np.dtype(np.complex128)
-_NO_COLUMNS = {SINGLE: np.empty((0, 0, 0), DOUBLE), DOUBLE: np.empty((0, 0, 0), SINGLE)}
+_NO_SINGLE, _NO_DOUBLE = np.empty((0, 0, 0), SINGLE), np.empty((0, 0, 0), DOUBLE)
 
 
 def as_array(name: str, value: Any, max_rows: int) -> np.ndarray:
@@ -23,14 +22,15 @@ def as_array(name: str, value: Any, max_rows: int) -> np.ndarray:
         raise ValueError(f"{name} is not an array of numbers: {error}") from None
     if array.dtype.kind not in "cfiu":
         raise ValueError(f"{name} must hold numbers, not {array.dtype}")
-    if array.ndim == 1:
+    shape = array.shape
+    if len(shape) == 1:
         return array[None]
-    if not 2 <= array.ndim <= MAX_AXES:
-        raise ValueError(f"{name} must have 1 to {MAX_AXES} axes, not {array.ndim}")
-    if 0 in array.shape[:-1]:
-        raise ValueError(f"{name} is empty: its shape is {array.shape}")
-    if array.shape[-2] > max_rows:
-        raise ValueError(f"{name} has {array.shape[-2]} rows, and the limit is {max_rows}; is it transposed?")
+    if not 2 <= len(shape) <= MAX_AXES:
+        raise ValueError(f"{name} must have 1 to {MAX_AXES} axes, not {len(shape)}")
+    if 0 in shape and 0 in shape[:-1]:
+        raise ValueError(f"{name} is empty: its shape is {shape}")
+    if shape[-2] > max_rows:
+        raise ValueError(f"{name} has {shape[-2]} rows, and the limit is {max_rows}; is it transposed?")
     return array
 
 
@@ -49,9 +49,10 @@ def check_training(pilots: np.ndarray, rx_pilots: Any, rx_data: Any) -> tuple[np
     return pilots, rx_pilots, rx_data
 
 
-def precision_of(array: np.ndarray) -> np.dtype:
+@functools.cache
+def precision_of(dtype: np.dtype) -> np.dtype:
     """Single precision where that holds every value."""
-    kind, size = array.dtype.kind, array.dtype.itemsize
+    kind, size = dtype.kind, dtype.itemsize
     return SINGLE if size <= (8 if kind == "c" else 4 if kind == "f" else 2) else DOUBLE
 
 
@@ -75,8 +76,6 @@ def for_each_link(pilots: np.ndarray, leading: tuple[int, ...]) -> np.ndarray:
     return stacked(pilots, DOUBLE)
 
 
-def as_block(links: np.ndarray) -> Block:
-    """A `stacked` array in either precision."""
-    if links.dtype == SINGLE:
-        return Block(links, _NO_COLUMNS[SINGLE])
-    return Block(_NO_COLUMNS[DOUBLE], links)
+def as_block(links: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A `stacked` array in either precision, as the parts of a `Block`."""
+    return (links, _NO_DOUBLE) if links.itemsize == 8 else (_NO_SINGLE, links)

@@ -7,6 +7,7 @@ from ..compiled.jit import kernel
 from ..compiled.matrices import Array, abs2, adjoint, product, row_sums, vector
 from ..loading.choose import Fit
 from ..loading.pilots import Pilots
+from ..loading.search import Choice
 from ..loading.temporal import leave_one_out
 
 
@@ -38,13 +39,13 @@ def from_left_out_pilots(fit: Fit, pilots: Pilots) -> Quality:
 
 @kernel
 def from_channel_estimate(
-    fit: Fit, filters: Array, pilots: Pilots, samples: Array, noise_loading: float, data_power: float
+    fit: Fit, filters: Array, pilots: Pilots, samples: Array, spatial: Choice, data_power: float
 ) -> Quality:
     """For scarce pilots, where leaving one out would lose a whole layer.
 
     The least-squares channel gives the gains and the crosstalk. The noise comes from what that channel
-    leaves of the pilots, corrected for the weights having seen it, and from `noise_loading`: the spatial
-    choice of Γ, which is the only witness of the noise when no pilot is spare.
+    leaves of the pilots, corrected for the weights having seen it, and from the least `spatial` cost,
+    which is the only witness of the noise when no pilot is spare.
     """
     layers, length = pilots.sent.shape
     spare, scale = length - pilots.rank, fit.choice.scale
@@ -57,10 +58,13 @@ def from_channel_estimate(
         for i in range(length):
             estimation[m] += abs2(pilots.inverse[i, m])
         spread += data_power * estimation[m]
-    noise = noise_loading / length / spread
+    antennas, unpredictable = samples.shape[1], float(samples.shape[1])
+    for value in fit.spectrum.values:
+        unpredictable -= value / (value + spatial.loading)
+    noise = spatial.cost * unpredictable / antennas / spread
     absorbed, white_leverage = (
         0.0,
-        (samples.shape[1] - len(fit.spectrum.values)) / (fit.choice.loading + 1e-300),
+        (antennas - len(fit.spectrum.values)) / (fit.choice.loading + 1e-300),
     )
     for value in fit.spectrum.values:
         absorbed += value / (value + fit.choice.loading)

@@ -1,14 +1,13 @@
 """The one way into the kernels: checked arrays in, an `Equalized` out."""
 
 import functools
-from typing import NamedTuple
 
 import numpy as np
 
 from ..frames import METHODS, STATUSES, Equalized, Frame
 from ..loading.choose import Rule
 from .arrays import DOUBLE, MAX_LAYERS, as_array, as_block, precision_of, stacked
-from .links import Input, Output, process_links
+from .links import process_links
 from .memory import State
 from .options import Options
 from .soft import Alphabets, alphabets_of, log_ratios
@@ -19,11 +18,7 @@ _NO_INSTANTS = np.empty(0)
 _SAMPLES_PER_THREAD = 1 << 14  # less work than this is done sooner than a thread wakes
 
 
-class Request(NamedTuple):
-    """What a frame asks for beyond its symbols."""
-
-    alphabets: Alphabets
-    truth: np.ndarray | None
+Request = tuple[Alphabets, np.ndarray | None]  # a frame's constellations, and its true symbols
 
 
 class Engine:
@@ -49,12 +44,12 @@ class Engine:
             if (alphabets.counts & (alphabets.counts - 1)).any():
                 raise ValueError("bits and llrs need a constellation whose size is a power of two")
         if frame.tx_data is None:
-            return Request(alphabets, None)
+            return alphabets, None
         truth = as_array("tx_data", frame.tx_data, MAX_LAYERS)
         expected = (*rx_data.shape[:-2], layers, rx_data.shape[-1])
         if trained and truth.shape != expected:
             raise ValueError(f"tx_data has shape {truth.shape}, but the symbols will have {expected}")
-        return Request(alphabets, truth if trained else None)
+        return alphabets, truth if trained else None
 
     def run(
         self,
@@ -67,10 +62,10 @@ class Engine:
         real: bool,
     ) -> Equalized:
         """`pilots` and `rx_pilots` are stacked already; `rx_data` gives the result its shape and precision."""
-        options, alphabets = self._options, request.alphabets
+        options, (alphabets, truth) = self._options, request
         links, antennas, pilot_length = rx_pilots.shape
         layers, length, leading = pilots.shape[1], rx_data.shape[-1], rx_data.shape[:-2]
-        precision, instants = precision_of(rx_data), _NO_INSTANTS
+        precision, instants = precision_of(rx_data.dtype), _NO_INSTANTS
         if len(alphabets.counts):
             instants = np.arange(float(max(pilot_length, state.samples.shape[1]) + length))
             real = real and not alphabets.points[..., 1].any()
@@ -78,8 +73,8 @@ class Engine:
         weights = np.empty((links, antennas, layers), DOUBLE)
         per_link, per_layer = np.zeros((links, 6)), np.zeros((3, links, layers))
         data = as_block(stacked(rx_data, precision))
-        given = Input(pilots, rx_pilots, data, instants, alphabets, frame.pilots is not None, real)
-        out = Output(as_block(symbols), weights, per_link, per_layer)
+        given = data, pilots, rx_pilots, instants, alphabets, frame.pilots is not None, real
+        out = as_block(symbols), weights, per_link, per_layer
         if options.threads == 1:
             process_links(given, self._rule, state, out, 0, links)
         else:
@@ -115,8 +110,8 @@ class Engine:
             llrs = llrs.reshape(symbols.shape + llrs.shape[-1:])
             result.bits = (llrs < 0).view(np.uint8) if options.bits else None
             result.llrs = llrs if options.llrs else None
-        if request.truth is not None and length:
-            errors = (symbols - request.truth).astype(np.result_type(symbols, np.complex64), copy=False)
+        if truth is not None and length:
+            errors = (symbols - truth).astype(np.result_type(symbols, np.complex64), copy=False)
             parts = np.ascontiguousarray(errors).view(errors.real.dtype)
             result.mse = np.einsum("...i,...i", parts, parts) / length
         return result

@@ -1,7 +1,7 @@
 """One frame's work for each of its links: the one compiled entry behind every interface."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..compiled.jit import borrowed, entry, kernel
 from ..compiled.matrices import Array, adjoint, assign, energy, hermitian_product, matrix
@@ -24,9 +24,9 @@ _LOUDEST, _FAINTEST = 1e200, 1e-200  # energies beyond these would overflow or v
 
 
 class Input(NamedTuple):
+    rx_data: Block  # (L, N, D)
     pilots: Array  # (L or 1, M, T)
     rx_pilots: Array  # (L, N, T); T = 0 in a frame without training
-    rx_data: Block  # (L, N, D)
     instants: Array  # (T + D,), where there is a constellation
     alphabets: Alphabets
     new_pilots: bool
@@ -41,9 +41,13 @@ class Output(NamedTuple):
 
 
 @entry
-def process_links(frame: Input, rule: Rule, state: State, out: Output, start: int, stop: int) -> None:
-    """Equalize links `start` to `stop`. A state without links holds nothing from frame to frame."""
-    frame, state, out = borrowed((frame, state, out))
+def process_links(given: Any, rule: Rule, state: State, filled: Any, start: int, stop: int) -> None:
+    """Equalize links `start` to `stop`. A state without links holds nothing from frame to frame.
+
+    `given` and `filled` are an `Input` and an `Output` as plain tuples, which Python makes much sooner.
+    """
+    given, state, filled = borrowed((given, state, filled))
+    frame, out = Input(*((Block(*given[0]),) + given[1:])), Output(*((Block(*filled[0]),) + filled[1:]))  # noqa: RUF005
     pilots = describe(frame.pilots[0])
     for link in range(start, stop):
         status = _admit(frame, state, link)
@@ -180,5 +184,5 @@ def _equalize(
 @kernel
 def _quality(fit: Fit, validated: Fit, filters: Array, pilots: Pilots, samples: Array, power: float) -> Quality:
     if validated.method == SPATIAL and fit.size == len(samples):
-        return from_channel_estimate(fit, filters, pilots, samples, validated.choice.loading, power)
+        return from_channel_estimate(fit, filters, pilots, samples, validated.choice, power)
     return from_left_out_pilots(fit, pilots)

@@ -9,8 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib import format as npy
 
-_BUFFER_BYTES, _BUFFER_ROWS = 4 << 20, 2048
-
 
 class Pieces(NamedTuple):
     """An array in C order, to be read once, piece by piece."""
@@ -25,50 +23,47 @@ class Column:
 
     def __init__(self, folder: Path) -> None:
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115  # not in /tmp, which may be memory
-        self._buffer: list[np.ndarray] = []
-        self._buffered = self._spills = self._axes = self._size = self.rows = 0
+        self._spills = self._axes = self._size = self._rows = 0
         self._shape: tuple[int, ...] | None = None
         self._ragged = False
         self._dtype: np.dtype | None = None
 
-    def append(self, value: Any) -> None:
-        array = np.asarray(value)
-        self._ragged |= self._shape is not None and array.shape != self._shape
-        self._shape = array.shape
-        self._buffer.append(array)
-        self._buffered += array.nbytes
-        self.rows += 1
-        if self._buffered > _BUFFER_BYTES or len(self._buffer) >= _BUFFER_ROWS:
-            self._spill()
+    def extend(self, values: list[Any]) -> None:
+        """Add some frames' values, which are arrays or plain scalars."""
+        if any(isinstance(value, np.ndarray) for value in values):
+            arrays = [np.asarray(value) for value in values]
+            shapes = [array.shape for array in arrays]
+            flat = np.concatenate([array for array in arrays if array.size] or arrays[:1], axis=None)
+        else:
+            shapes, flat = [()] * len(values), np.array(values)
+            flat = flat.astype(float) if flat.dtype.hasobject else flat  # integers beyond 64 bits
+        distinct = set(shapes)
+        self._ragged |= len(distinct) > 1 or self._shape not in (None, shapes[0])
+        self._shape, self._axes = shapes[0], max(self._axes, *map(len, distinct))
+        if flat.size or self._dtype is None:
+            self._dtype = np.promote_types(self._dtype, flat.dtype) if self._size and self._dtype else flat.dtype
+        if len(distinct) == 1:
+            rows = np.broadcast_to(np.array(shapes[0], np.int64), (len(values), len(shapes[0])))
+        else:
+            rows = np.array([(1,) * (self._axes - len(shape)) + shape for shape in shapes], np.int64)
+        np.save(self._file, flat)
+        np.save(self._file, np.ascontiguousarray(rows))
+        self._spills, self._size, self._rows = self._spills + 1, self._size + flat.size, self._rows + len(values)
 
     def arrays(self, name: str, prefix: str) -> dict[str, Pieces]:
         """The field, and if it is ragged its `offsets` and `shapes`, whose names start with `prefix`."""
-        self._spill()
         dtype, integer = self._dtype or np.dtype(np.float32), np.dtype(np.int64)
         values = (flat.astype(dtype, copy=False) for flat, _ in self._spilled())
         if not self._ragged:
-            return {name: Pieces((self.rows, *(self._shape or ())), dtype, values)}
+            return {name: Pieces((self._rows, *(self._shape or ())), dtype, values)}
         return {
             name: Pieces((self._size,), dtype, values),
-            prefix + "offsets": Pieces((self.rows + 1,), integer, self._offsets()),
-            prefix + "shapes": Pieces((self.rows, self._axes), integer, self._shapes()),
+            prefix + "offsets": Pieces((self._rows + 1,), integer, self._offsets()),
+            prefix + "shapes": Pieces((self._rows, self._axes), integer, self._shapes()),
         }
 
     def close(self) -> None:
         self._file.close()
-
-    def _spill(self) -> None:
-        if not self._buffer:
-            return
-        filled = [array.ravel() for array in self._buffer if array.size]
-        flat = np.concatenate(filled) if filled else self._buffer[0].ravel()
-        if filled or self._dtype is None:
-            self._dtype = np.promote_types(self._dtype, flat.dtype) if self._size and self._dtype else flat.dtype
-        self._axes = max(self._axes, *(array.ndim for array in self._buffer))
-        np.save(self._file, flat)
-        np.save(self._file, np.array([(1,) * (self._axes - a.ndim) + a.shape for a in self._buffer], np.int64))
-        self._spills, self._size = self._spills + 1, self._size + flat.size
-        self._buffer, self._buffered = [], 0
 
     def _spilled(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         self._file.seek(0)
@@ -94,4 +89,4 @@ def write_npz(path: Path, arrays: Mapping[str, Pieces]) -> None:
                 header = {"descr": npy.dtype_to_descr(dtype), "fortran_order": False, "shape": shape}
                 npy.write_array_header_1_0(file, header)
                 for piece in pieces:
-                    file.write(piece.tobytes())
+                    file.write(piece.ravel().view(np.uint8).data)

@@ -9,8 +9,9 @@ import numpy as np
 
 from ..frames import Equalized, Frame
 from .columns import Column, Pieces, write_npz
-from .files import FileError, replacing
+from .files import FileError, blamed_on, replacing
 
+_HELD_ROWS, _HELD_BYTES = 1024, 4 << 20
 _NOTHING = np.zeros(0, np.float32)
 # Each field, and what stands for it in a frame that lacks it. A field that no frame has is left out.
 _RESULT_FIELDS: dict[str, Any] = {
@@ -25,24 +26,37 @@ class TableWriter:
     """Writes `.npz` once everything is there."""
 
     def __init__(self, path: Path, weights: bool = False) -> None:
-        self._path, self._weights, self._rows = path, weights, 0
+        self._path, self._skipped = path, () if weights else ("weights",)
+        self._rows = self._held_bytes = 0
+        self._held: list[Equalized | Frame] = []
         self._columns: dict[str, Column] = {}
 
     def write(self, item: Equalized | Frame) -> None:
-        for name, blank in (_RESULT_FIELDS if isinstance(item, Equalized) else _FRAME_FIELDS).items():
-            value = getattr(item, "constellation" if name == "modulation" else name)
-            if value is None or (name == "weights" and not self._weights):
-                if name in self._columns:
-                    self._columns[name].append(blank)
-                continue
+        self._held.append(item)
+        for name in ("symbols", "weights", "rx_data", "rx_pilots"):
+            self._held_bytes += getattr(getattr(item, name, None), "nbytes", 0)
+        if len(self._held) >= _HELD_ROWS or self._held_bytes > _HELD_BYTES:
+            self._spill()
+
+    def _spill(self) -> None:
+        held, self._held, self._held_bytes = self._held, [], 0
+        for name, blank in (_RESULT_FIELDS if isinstance(held[0], Equalized) else _FRAME_FIELDS).items():
+            values = [getattr(item, "constellation" if name == "modulation" else name) for item in held]
             if name not in self._columns:
+                if name in self._skipped or all(value is None for value in values):
+                    continue
                 self._columns[name] = Column(self._path.parent)
-                for _ in range(self._rows):
-                    self._columns[name].append(blank)
-            self._columns[name].append(meta_text(value) if name == "meta" else value)
-        self._rows += 1
+                for start in range(0, self._rows, _HELD_ROWS):
+                    self._columns[name].extend([blank] * min(_HELD_ROWS, self._rows - start))
+            if name == "meta":
+                values = list(map(meta_text, values))
+            with blamed_on(self._path, "writable"):
+                self._columns[name].extend([blank if value is None else value for value in values])
+        self._rows += len(held)
 
     def finish(self) -> None:
+        if self._held:
+            self._spill()
         if not self._rows:
             raise FileError(f"{self._path}: not written, as there were no frames")
         arrays: dict[str, Pieces] = {}
