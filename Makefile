@@ -1,6 +1,6 @@
 PYTHON ?= python3
 VENV := .venv
-BENCHMARKS := accuracy safety talk speed
+BENCHMARKS := accuracy safety talk front_end speed
 
 .PHONY: demo test lint $(BENCHMARKS)
 

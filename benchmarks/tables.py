@@ -8,7 +8,7 @@ import numpy as np
 
 
 def decibels(power):
-    return 10 * np.log10(np.mean(power))
+    return float(10 * np.log10(np.mean(power)))
 
 
 def mse(symbols, truth):

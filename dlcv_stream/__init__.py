@@ -11,14 +11,20 @@ if TYPE_CHECKING:
     from .receiver.curves import cost_curve as cost_curve
     from .receiver.equalizer import Equalizer as Equalizer
     from .receiver.equalizer import equalize as equalize
+    from .receiver.ofdm import EqualizedGrid as EqualizedGrid
+    from .receiver.ofdm import GridEqualizer as GridEqualizer
+    from .receiver.ofdm import equalize_grid as equalize_grid
 
 _HOMES = {
     "Equalized": "frames",
     "Equalizer": "receiver.equalizer",
+    "EqualizedGrid": "receiver.ofdm",
     "Frame": "frames",
+    "GridEqualizer": "receiver.ofdm",
     "constellation_points": "receiver.constellations",
     "cost_curve": "receiver.curves",
     "equalize": "receiver.equalizer",
+    "equalize_grid": "receiver.ofdm",
 }
 __all__ = list(_HOMES)
 __getattr__ = exports(__name__, _HOMES)

@@ -2,8 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import fields
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 def check_number(name: str, value: Any, low: float, high: float = math.inf, whole: bool = False) -> None:
@@ -15,6 +18,15 @@ def check_number(name: str, value: Any, low: float, high: float = math.inf, whol
 def check_choice(name: str, value: Any, choices: Sequence[Any]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def settings_from(options: dict[str, Any], settings: type[T]) -> T:
+    """Take the keywords of a dataclass out of `options`, and make it of them."""
+    return settings(**{name: options.pop(name) for name in names_of(settings) if name in options})
+
+
+def names_of(settings: Any) -> list[str]:
+    return [field.name for field in fields(settings)]
 
 
 def check_flags(owner: Any, *names: str) -> None:

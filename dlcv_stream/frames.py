@@ -1,7 +1,8 @@
-"""The two values that everything passes: a `Frame` goes in, an `Equalized` comes out."""
+"""The values that everything passes: `Samples` become a `Frame`, and that an `Equalized`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,36 @@ from numpy.typing import ArrayLike
 METHODS = ("auto", "temporal", "spatial", "fixed", "min-eigenvalue", "ledoit-wolf", "oas")
 STATUSES = ("refused", "non-finite", "silent", "untrained", "stale", "ambiguous-pilots", "mismatch", "ok")
 LABELS = ("stream", "seq", "meta", "start", "time")  # the fields that a result repeats from its frame
+UNKNOWN_GAP = -1
+
+
+class Tag(NamedTuple):
+    """A mark on a sample: a GNU Radio tag, or a SigMF annotation."""
+
+    offset: int
+    name: str | None = None
+    length: int | None = None  # in samples
+
+
+class Samples(NamedTuple):
+    """A chunk of a stream.
+
+    Attributes:
+        values: (N, n)
+        start: The index of the first; by default the one after the last chunk. A jump is a gap.
+        tags: Those on these samples.
+        gap: Samples missing before these that `start` does not count, or `UNKNOWN_GAP`.
+        time: Of the first, in seconds. With `rate`, in samples a second, it holds until the next.
+    """
+
+    values: Any
+    start: int | None = None
+    tags: Sequence[Tag] = ()
+    gap: int = 0
+    time: float | None = None
+    rate: float | None = None
+    stream: str = ""
+    arrival: float | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -27,6 +58,7 @@ class Frame:
         tx_data: (..., M, D), the true symbols. Used only to score the result.
         start: The input sample of the first pilot, where a framer cut this frame.
         time: When the frame was on the air, in seconds, where the source knows.
+        pilot_positions: (T,), which of the frame's T + D symbols were the pilots. By default the first.
         arrival: When it came off a socket, in Unix seconds.
     """
 
@@ -41,6 +73,7 @@ class Frame:
     tx_data: ArrayLike | None = None
     start: int | None = None
     time: float | None = None
+    pilot_positions: ArrayLike | None = None
     arrival: float | None = None
 
 

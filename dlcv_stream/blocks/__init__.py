@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .file_sinks import FileSink as FileSink
     from .file_sinks import Recorder as Recorder
     from .file_source import FileSource as FileSource
+    from .framer import FramerBlock as FramerBlock
     from .socket_sink import SocketSink as SocketSink
     from .socket_source import SocketSource as SocketSource
     from .summary import Summary as Summary
@@ -31,6 +32,7 @@ _HOMES = {
     "EqualizerBlock": "equalizer",
     "FileSink": "file_sinks",
     "FileSource": "file_source",
+    "FramerBlock": "framer",
     "Recorder": "file_sinks",
     "SocketSink": "socket_sink",
     "SocketSource": "socket_source",

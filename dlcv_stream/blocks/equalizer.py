@@ -1,11 +1,12 @@
 """The equalizer as a block: one state for each stream name."""
 
 from collections import OrderedDict
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from ..checks import settings_from
 from ..frames import Equalized, Frame, Lost, Unreadable, refusal
 from ..receiver.equalizer import Equalizer, warm_up
 from ..receiver.options import Options
@@ -33,8 +34,7 @@ class EqualizerBlock(Block):
     """
 
     def __init__(self, **options: Any) -> None:
-        names = [field.name for field in fields(StreamLimits)]
-        self.limits = StreamLimits(**{name: options.pop(name) for name in names if name in options})
+        self.limits = settings_from(options, StreamLimits)
         self.options, self._keywords = Options(**options), options
         self._streams: OrderedDict[str, _Stream] = OrderedDict()  # the longest idle first
         self._size = 0

@@ -1,13 +1,15 @@
 """Equalizing a file."""
 
 from collections.abc import Iterable
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..checks import names_of
 from ..frames import Equalized, Frame
 from ..receiver.options import Options
 from ..recordings.files import FileError, check_output
+from ..recordings.writers import files_written
 from .chain import Block
 from .equalizer import EqualizerBlock
 from .file_sinks import FileSink
@@ -19,12 +21,13 @@ def equalizing(
     source: FileSource, options: dict[str, Any], out: Path | None = None, weights: bool = False
 ) -> list[Block]:
     """The blocks that equalize a file. `options` override what the file itself says."""
-    known = {field.name for settings in (Options, StreamLimits) for field in fields(settings)}
+    known = names_of(Options) + names_of(StreamLimits)
     recorded = {name: value for name, value in source.options.items() if name in known}
     if "method" in options:
         recorded.pop("gamma", None)
     if out:
-        check_output(out, source.files)
+        for path in files_written(out):
+            check_output(path, source.files)
     sink = FileSink(out, weights) if out else Block()
     return [
         _WithoutConstellation() if "constellation" in options else Block(),

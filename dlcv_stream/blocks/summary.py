@@ -41,10 +41,15 @@ class Summary(Block):
         """In dB, over all symbols that came with `tx_data`."""
         return 10 * math.log10(self._squared_error / self._scored + 1e-300) if self._scored else None
 
+    @property
+    def tally(self) -> str:
+        """How many links had each status."""
+        return ", ".join(f"{count} {status}" for status, count in self.statuses.most_common())
+
     def __str__(self) -> str:
         text = f"{self.frames} frames"
         if self.statuses:
-            text += " (" + ", ".join(f"{count} {status}" for status, count in self.statuses.most_common()) + ")"
+            text += f" ({self.tally})"
         if self.dropped:
             text += f", {self.dropped} dropped"
         if self.mse is not None:

@@ -88,6 +88,9 @@ def input_options(socket_help: str) -> Decorator:
     )
 
 
+pilots_option = click.option(
+    "--pilots", type=click.Path(path_type=Path), help="The pilots to find in samples: .npy, .mat, raw IQ or text."
+)
 subscribers_option = click.option(
     "--subscribers",
     default=1,

@@ -1,8 +1,8 @@
 """The three ways in which this package uses Numba: inner kernels, inlined helpers and cached entries."""
 
-import functools
 import hashlib
 import logging
+import re
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -14,7 +14,6 @@ from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_KERNEL_PACKAGES = ("compiled", "loading", "receiver")
 # Not full fastmath: "nnan" and "ninf" would compile the tests for unusable input away.
 _OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
 _INNER = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -41,9 +40,9 @@ def entry(function: F) -> F:
 
     def build(signature: tuple[Any, ...]) -> Callable[..., Any]:
         # Numba's cache watches only the entry's own file. A new name sees a change in any callee too.
-        function.__qualname__ = f"{function.__name__}_{_source_digest()}"
+        function.__qualname__ = f"{function.__name__}_{_source_digest(function)}"
         options = {**_OPTIONS, "nogil": True, "no_cfunc_wrapper": True}
-        notice = threading.Timer(3, _log.info, ["compiling the kernels: this takes about a minute, once"])
+        notice = threading.Timer(3, _log.info, ["compiling the kernels: this takes up to a minute, once"])
         notice.daemon = True
         notice.start()
         try:
@@ -100,8 +99,10 @@ def _without_literals(dispatcher: Any) -> Any:
     return dispatcher
 
 
-@functools.cache
-def _source_digest() -> str:
+def _source_digest(function: Callable[..., Any]) -> str:
+    """Of the files with kernels in them, in the entry's own package and those that it builds on."""
     root = Path(__file__).parents[1]
-    files = sorted(file for package in _KERNEL_PACKAGES for file in (root / package).glob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+    folders = {root / "compiled", root / "loading", Path(function.__code__.co_filename).parent}
+    sources = (file.read_bytes() for folder in sorted(folders) for file in sorted(folder.glob("*.py")))
+    kernels = [source for source in sources if re.search(rb"^@(kernel|inlined|intrinsic|entry)", source, re.MULTILINE)]
+    return hashlib.sha256(b"".join(kernels)).hexdigest()[:12]

@@ -65,10 +65,13 @@ class Engine:
         options, (alphabets, truth) = self._options, request
         links, antennas, pilot_length = rx_pilots.shape
         layers, length, leading = pilots.shape[1], rx_data.shape[-1], rx_data.shape[:-2]
-        precision, instants = precision_of(rx_data.dtype), _NO_INSTANTS
+        precision, instants, order = precision_of(rx_data.dtype), _NO_INSTANTS, None
         if len(alphabets.counts):
             instants = np.arange(float(max(pilot_length, state.samples.shape[1]) + length))
             real = real and not alphabets.points[..., 1].any()
+            if frame.pilot_positions is not None and pilot_length:
+                instants, order = _nearest_first(np.asarray(frame.pilot_positions), length)
+                rx_data = rx_data[..., order]
         symbols = np.empty((links, layers, length), precision)
         weights = np.empty((links, antennas, layers), DOUBLE)
         per_link, per_layer = np.zeros((links, 6)), np.zeros((3, links, layers))
@@ -81,6 +84,8 @@ class Engine:
             threads = min(options.threads, (rx_pilots.size + rx_data.size) // _SAMPLES_PER_THREAD + 1)
             share_out(functools.partial(process_links, given, self._rule, state, out), links, threads)
 
+        if order is not None:
+            symbols[..., order] = symbols.copy()
         llrs = _llrs(symbols, per_layer, alphabets, real) if options.bits or options.llrs else None
         if options.unbiased:
             gains = per_layer[0]
@@ -118,6 +123,13 @@ class Engine:
 
 
 _named_alphabets = functools.lru_cache(maxsize=64)(alphabets_of)
+
+
+def _nearest_first(positions: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
+    """The instants of pilots and data, and the order of the data, such that decisions spread out from the pilots."""
+    instants = np.delete(np.arange(len(positions) + length), positions)
+    order = np.argsort(np.maximum(np.maximum(positions[0] - instants, instants - positions[-1]), 0), kind="stable")
+    return np.concatenate([positions, instants[order]], dtype=float), order
 
 
 def _llrs(symbols: np.ndarray, per_layer: np.ndarray, alphabets: Alphabets, real: bool) -> np.ndarray:

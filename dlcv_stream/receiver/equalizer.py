@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..frames import Equalized, Frame
-from .arrays import DOUBLE, MAX_ANTENNAS, MAX_LAYERS, as_array, check_training, for_each_link, stacked
+from .arrays import DOUBLE, MAX_ANTENNAS, MAX_LAYERS, as_array, check_positions, check_training, for_each_link, stacked
 from .engine import Engine
 from .memory import LADDER, State, empty_state, with_room_for
 from .options import Options
@@ -123,7 +123,10 @@ class Equalizer:
         if frame.rx_pilots is not None:
             if pilots is None:
                 raise ValueError("pilots are not held for this stream: resend them with rx_pilots")
-            return check_training(pilots, frame.rx_pilots, frame.rx_data)
+            arrays = check_training(pilots, frame.rx_pilots, frame.rx_data)
+            if frame.pilot_positions is not None:
+                check_positions(frame.pilot_positions, pilots.shape[-1], arrays[2].shape[-1])
+            return arrays
         shape = () if frame.reset else self._shape
         if frame.rx_data is not None:
             rx_data = as_array("rx_data", frame.rx_data, MAX_ANTENNAS)

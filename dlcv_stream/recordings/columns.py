@@ -1,5 +1,6 @@
 """One array for each field of many frames, gathered on disk so that memory stays flat."""
 
+import math
 import tempfile
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -90,3 +91,15 @@ def write_npz(path: Path, arrays: Mapping[str, Pieces]) -> None:
                 npy.write_array_header_1_0(file, header)
                 for piece in pieces:
                     file.write(piece.ravel().view(np.uint8).data)
+
+
+def write_mat(path: Path, arrays: Mapping[str, Pieces]) -> None:
+    """Version 5, which every reader knows. SciPy needs each array whole."""
+    from scipy.io import savemat
+
+    with open(path, "wb") as file:
+        for name, (shape, dtype, pieces) in arrays.items():
+            if math.prod(shape) * dtype.itemsize >= 1 << 31:
+                raise ValueError(f"{name} is over the 2 GiB that a .mat variable can hold; write .npz")
+            whole = np.concatenate(list(pieces)).reshape(shape)
+            savemat(file, {name: whole.astype(object) if dtype.kind == "U" else whole}, oned_as="column")

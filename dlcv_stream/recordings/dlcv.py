@@ -64,7 +64,7 @@ class Recording:
     """
 
     def __init__(self, path: Path) -> None:
-        self.path, self.progress = path, 0.0
+        self.path, self.files, self.progress = path, [path], 0.0
         with blamed_on(path, "a .dlcv recording"), open(path, "rb") as file:
             header = _unpacker(file).unpack()
             if not isinstance(header, dict) or header.get("format") != "dlcv":

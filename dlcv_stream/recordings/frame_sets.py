@@ -9,43 +9,66 @@ import numpy as np
 from ..frames import Frame
 from .files import FileError
 
-NAMES = ("pilots", "rx_pilots", "rx_data", "tx_data", "modulation")
+_NAMES = ("pilots", "rx_pilots", "rx_data", "tx_data")
 
 
 class FrameSet:
-    """Iterates over the frames in a file's named arrays, whose first axis is time.
+    """Iterates over the frames in a file's named arrays. Unless `time_axis` is given, the shapes must show it."""
 
-    Attributes:
-        progress: The share of the frames that has been read.
-    """
-
-    def __init__(self, path: Path, arrays: Mapping[str, Any]) -> None:
-        self.progress = 0.0
-        if missing := [name for name in NAMES[:3] if name not in arrays]:
-            raise FileError(f"{path}: a frame set needs {', '.join(missing)}; it has {', '.join(arrays) or 'nothing'}")
-        self._arrays = {name: arrays[name] for name in NAMES if name in arrays}
-        shape = self._arrays["rx_data"].shape
-        self._count = shape[0] if len(shape) > 2 else 1
-        if not self._count or 0 in shape[:-1]:
+    def __init__(self, path: Path, arrays: Mapping[str, Any], time_axis: str | None) -> None:
+        self.files, self.progress = [path], 0.0
+        if missing := [name for name in _NAMES[:3] if name not in arrays]:
+            raise FileError(f"{path}: a frame set needs {', '.join(missing)}; it has {', '.join(arrays)}")
+        self._arrays = {name: arrays[name] for name in _NAMES if name in arrays}
+        shape = arrays["rx_data"].shape
+        self._axis = 0 if time_axis == "first" or len(shape) < 3 else -1 if time_axis else self._only_axis(path)
+        self._count = shape[self._axis] if len(shape) > 2 else 1
+        if not shape or 0 in shape[:-1] or not self._count:
             raise FileError(f"{path}: rx_data of shape {shape} holds no frames")
-        for name, array in self._arrays.items():
-            if self._varies(name) and array.shape[0] != self._count:
-                raise FileError(f"{path}: {name} has {array.shape[0]} frames, and rx_data has {self._count}")
+        self._modulations = np.atleast_1d(np.asarray(arrays.get("modulation", "")))
+        counts = {
+            name: array.shape[self._axis] for name, array in self._arrays.items() if self._varies(name, self._axis)
+        }
+        if len(shape) > 2 and len(self._modulations) != 1:
+            counts["modulation"] = len(self._modulations)
+        for name, count in counts.items():
+            if count != self._count:
+                raise FileError(f"{path}: {name} has {count} frames, and rx_data has {self._count}")
 
-    def _varies(self, name: str) -> bool:
+    def _varies(self, name: str, axis: int) -> bool:
         """Whether this array has a part for each frame, rather than one for all."""
         shape, axes = self._arrays[name].shape, len(self._arrays["rx_data"].shape)
-        if name == "modulation":
-            return axes > 2 and len(shape) > 0 and shape != (1,)
-        return axes > 2 and len(shape) == axes and (name != "pilots" or shape[0] > 1)
+        return len(shape) == axes > 2 and (name != "pilots" or shape[axis] > 1)
+
+    def _only_axis(self, path: Path) -> int:
+        def fits(axis: int) -> bool:
+            x, y, data = (list(self._arrays[name].shape) for name in _NAMES[:3])
+            counts = {shape.pop(axis) for shape in (y, data) if len(shape) > 2}
+            if len(x) > 2 and (count := x.pop(axis)) > 1:
+                counts.add(count)
+            return len(counts) == 1 and y[:-1] == data[:-1] and x[-1:] == y[-1:]
+
+        axes = [axis for axis in (0, -1) if fits(axis)]
+        if len(axes) != 1:
+            shapes = ", ".join(f"{name} {array.shape}" for name, array in self._arrays.items())
+            problem = "both; give --time-axis first or last" if axes else "neither"
+            raise FileError(f"{path}: frames may be first or last, and {shapes} fit {problem}")
+        return axes[0]
 
     def __iter__(self) -> Iterator[Frame]:
-        varying = {name: iter(array) for name, array in self._arrays.items() if self._varies(name)}
+        varying = {name: self._frames(array) for name, array in self._arrays.items() if self._varies(name, self._axis)}
         shared = {name: np.asarray(array) for name, array in self._arrays.items() if name not in varying}
         if "pilots" in shared and shared["pilots"].ndim == len(self._arrays["rx_data"].shape) > 2:
-            shared["pilots"] = shared["pilots"][0]
+            shared["pilots"] = shared["pilots"].squeeze(self._axis)
         for seq in range(self._count):
-            parts = shared | {name: next(rows) for name, rows in varying.items()}
-            names = np.char.strip(np.ravel(parts.pop("modulation", "")).astype(str)).tolist()
+            parts = shared | {name: next(frames) for name, frames in varying.items()}
+            row = self._modulations[seq % len(self._modulations)] if self._count > 1 else self._modulations
+            names = [name.strip() for name in np.ravel(row).astype(str).tolist()]
             self.progress = (seq + 1) / self._count
             yield Frame(**parts, seq=seq, constellation=names if len(names) > 1 else "".join(names) or None)
+
+    def _frames(self, array: Any) -> Iterator[np.ndarray]:
+        if not hasattr(array, "__getitem__"):
+            return iter(array if self._axis == 0 else np.moveaxis(np.asarray(array), -1, 0))
+        rest = (slice(None),) * (len(array.shape) - 1)
+        return (array[(i, *rest) if self._axis == 0 else (*rest, i)] for i in range(self._count))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..frames import Equalized, Frame
-from .columns import Column, Pieces, write_npz
+from .columns import Column, Pieces, write_mat, write_npz
 from .files import FileError, blamed_on, replacing
 
 _HELD_ROWS, _HELD_BYTES = 1024, 4 << 20
@@ -23,7 +23,7 @@ _FRAME_FIELDS = {**dict.fromkeys(["pilots", "rx_pilots", "rx_data", "tx_data"], 
 
 
 class TableWriter:
-    """Writes `.npz` once everything is there."""
+    """Writes `.npz` or `.mat` once everything is there."""
 
     def __init__(self, path: Path, weights: bool = False) -> None:
         self._path, self._skipped = path, () if weights else ("weights",)
@@ -63,7 +63,7 @@ class TableWriter:
         with replacing(self._path) as temporary:
             for name, column in self._columns.items():
                 arrays |= column.arrays(name, "" if name == "symbols" else f"{name}_")
-            write_npz(temporary, arrays)
+            (write_mat if self._path.suffix.lower() == ".mat" else write_npz)(temporary, arrays)
 
     def close(self) -> None:
         for column in self._columns.values():

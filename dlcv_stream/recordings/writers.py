@@ -6,7 +6,11 @@ from typing import Any, Protocol
 from ..wire.messages import encode
 from .dlcv import RecordingWriter
 from .files import FileError, Pending
+from .raw import raw_datatype
+from .symbols_out import RawWriter, SigmfWriter
 from .tables import TableWriter
+
+_SIGMF_PAIR = (".sigmf-meta", ".sigmf-data")
 
 
 class Writer(Protocol):
@@ -19,11 +23,19 @@ class Writer(Protocol):
 
 def writer_for(path: Path, weights: bool) -> Writer:
     suffix = path.suffix.lower()
-    if suffix == ".npz":
+    if suffix in (".npz", ".mat"):
         return TableWriter(path, weights)
     if suffix == ".dlcv":
         return _WholeRecording(path)
-    raise FileError(f"{path}: an output's name must end in .npz or .dlcv")
+    if suffix in (".sigmf", *_SIGMF_PAIR):
+        return SigmfWriter(path)
+    if raw_datatype(path) == "cf32":
+        return RawWriter(path)
+    raise FileError(f"{path}: an output's name must end in .npz, .mat, .sigmf-meta, .sigmf, .cf32 or .dlcv")
+
+
+def files_written(path: Path) -> list[Path]:
+    return [path.with_suffix(ending) for ending in _SIGMF_PAIR] if path.suffix.lower() in _SIGMF_PAIR else [path]
 
 
 class _WholeRecording:

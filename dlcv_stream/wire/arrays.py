@@ -18,7 +18,8 @@ def encode_array(value: Any) -> dict[str, Any]:
     if name not in _DTYPES:
         if array.dtype.kind not in "biufc":
             raise ValueError(f"an array of {array.dtype} cannot be sent")
-        array = array.astype("c16" if array.dtype.kind == "c" else "f8")
+        small = array.dtype.kind in "biu" and np.array_equal(array, array.astype("i4"))
+        array = array.astype("c16" if array.dtype.kind == "c" else "i4" if small else "f8")
         name = array.dtype.str
     return {"dtype": name, "shape": array.shape, "data": array.tobytes()}
 

@@ -14,7 +14,7 @@ MAX_MESSAGE_BYTES = 64 << 20
 MAX_NAME_BYTES = 255
 
 _MAX_VALUES = 1 << 17  # in all of a message's lists and maps: each costs far more memory than it did bytes
-_FRAME_ARRAYS = ("pilots", "rx_pilots", "rx_data", "tx_data")
+_FRAME_ARRAYS = ("pilots", "rx_pilots", "rx_data", "tx_data", "pilot_positions")
 _LABEL_TYPES = {"seq": (int,), "start": (int,), "time": (float, int)}
 _PER_LINK = ("gamma", "alpha", "method", "memory", "status", "age")
 _OPTIONAL_ARRAYS = ("carrier_offset", "llrs", "mse")

@@ -94,7 +94,7 @@ def lying_header(path):
         ("in.npz", lambda path: path.write_text("text"), "not a NumPy"),
         ("in.dlcv", lambda path: path.write_text("text"), "not a .dlcv"),
         ("in.dlcv", lambda path: path.touch(), "not a .dlcv"),
-        ("in.npz", lambda path: np.savez(path, pilots=SET["pilots"]), "rx_pilots, rx_data"),
+        ("in.npz", lambda path: np.savez(path, rx_data=SET["rx_data"]), "pilots, rx_pilots"),
         (
             "in.npz",
             lambda path: np.savez(path, **SET | {"rx_pilots": SET["rx_pilots"][:3]}),

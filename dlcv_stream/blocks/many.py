@@ -1,0 +1,81 @@
+"""Replaying many files: one after another, or on Dask with a task for each."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..recordings.files import FileError, check_output
+from .chain import run
+from .file_source import FileSource
+from .replay import equalizing
+from .summary import Summary
+
+
+@dataclass(frozen=True)
+class Job:
+    path: Path
+    out: Path | None = None
+    weights: bool = False
+    reading: dict[str, Any] = field(default_factory=dict)  # for `FileSource`
+    options: dict[str, Any] = field(default_factory=dict)  # for the equalizer
+
+
+def output_paths(files: Sequence[Path], out: Path | None) -> list[Path | None]:
+    """In the folder `out`, or by a pattern in which {name} stands for each file's name without its ending."""
+    if out is None:
+        return [None] * len(files)
+    if "{name}" not in out.name:
+        if out.suffix and not out.is_dir():
+            raise FileError(f"{out}: for several files, --out is a folder, or a pattern such as results/{{name}}.mat")
+        out = out / "{name}.npz"
+    out.parent.mkdir(exist_ok=True)
+    owners: dict[Path, Path] = {}
+    for file in files:
+        path = out.absolute().with_name(out.name.replace("{name}", file.stem))
+        if path in owners:
+            raise FileError(f"{path}: both {owners[path]} and {file} would be written there")
+        check_output(path, files)
+        owners[path] = file
+    return list(owners)
+
+
+def replay_file(job: Job) -> Summary | str:
+    """The file's summary, or what is wrong with it."""
+    try:
+        source, summary = FileSource(job.path, **job.reading), Summary()
+        run(source, *equalizing(source, job.options, job.out, job.weights), summary)
+    except (ValueError, OSError, MemoryError) as error:
+        return str(error).removeprefix(f"{job.path}: ") or "out of memory"
+    return summary
+
+
+def replay_files(
+    jobs: Sequence[Job], workers: int | None = None, scheduler: str | None = None
+) -> Iterator[tuple[int, Summary | str]]:
+    """Each job's index and outcome, as it ends. A task whose worker dies is run again."""
+    if not (workers or scheduler):
+        yield from enumerate(map(replay_file, jobs))
+        return
+    try:
+        from dask.distributed import Client, KilledWorker, LocalCluster, as_completed
+    except ImportError:
+        raise ValueError('--jobs and --scheduler need Dask: install the extra, as in pip install ".[dask]"') from None
+    with ExitStack() as opened:
+        if not scheduler:
+            from ..receiver.equalizer import warm_up
+
+            warm_up()  # or every worker would compile
+            local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
+            local["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+            cluster = LocalCluster(n_workers=min(workers or 1, len(jobs)), threads_per_worker=1, **local)
+            scheduler = opened.enter_context(cluster).scheduler_address
+        client = opened.enter_context(Client(scheduler, set_as_default=False))
+        indices = {client.submit(replay_file, job, pure=False): index for index, job in enumerate(jobs)}
+        for future in as_completed(indices, loop=client.loop):
+            try:
+                yield indices[future], future.result()
+            except KilledWorker:
+                yield indices[future], "every worker that read it died"

@@ -1,0 +1,110 @@
+"""Samples in, frames out."""
+
+from collections import deque
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from ..frames import Frame, Lost, Samples
+from ..receiver.arrays import MAX_ANTENNAS, as_array
+from .buffer import SampleBuffer
+from .finders import Finder, PeriodicFinder, Place, TagFinder
+from .layout import Layout
+from .options import Framing
+
+
+class Framer:
+    """Cuts one stream of samples into frames; the same frames however the samples come in chunks.
+
+    Takes `pilots` of shape (T,), (M, T) or (F, M, T), and the keywords of `Framing`.
+
+    Attributes:
+        frames: How many it has given.
+        broken: How many it has found but not given: cut by a gap or by the end, or tagged without a usable length.
+
+    >>> import numpy as np
+    >>> framer = Framer([1, -1], period=5, offset=1)
+    >>> [(frame.start, frame.rx_data) for frame in framer.push(np.arange(12.0))]
+    [(1, array([[3., 4., 5.]])), (6, array([[ 8.,  9., 10.]]))]
+    """
+
+    def __init__(self, pilots: ArrayLike, **options: Any) -> None:
+        self.framing = framing = Framing(**options)
+        self.layout, self.frames, self.broken = Layout(pilots, framing), 0, 0
+        self.finder: Finder
+        if framing.period or framing.tagged:
+            self.finder = PeriodicFinder(self.layout) if framing.period else TagFinder(self.layout)
+        else:
+            from .detection import DetectingFinder, warm_up
+
+            self.finder = DetectingFinder(self.layout)
+            warm_up()
+        self._buffer: SampleBuffer | None = None
+        self._place: Place | None = None
+        self._clocks: deque[tuple[int, float, float]] = deque()  # sample, its time, samples a second
+        self._end = 0
+
+    @property
+    def needed_from(self) -> int:
+        """No frame still to come starts before this sample."""
+        if self._buffer is None:
+            return self._end
+        return self._place.start if self._place else min(self.finder.needed_from(self._buffer), self._end)
+
+    def push(self, samples: Samples | ArrayLike) -> list[Any]:
+        """The frames that these samples, (N, n) or (n,), complete. A `Lost` stands for those that a gap broke."""
+        samples = samples if isinstance(samples, Samples) else Samples(samples)
+        values = as_array("samples", samples.values, MAX_ANTENNAS // self.framing.taps // (1 + self.framing.conjugate))
+        if values.ndim != 2:
+            raise ValueError(f"samples must be (antennas, time), not of shape {values.shape}")
+        samples, start = samples._replace(values=values), self._end if samples.start is None else samples.start
+        items: list[Any] = []
+        if self._buffer and (start != self._end or samples.gap or len(values) != self._buffer.channels):
+            broken = self.broken
+            items = self.flush()
+            items.append(Lost(self._latest.stream, self.broken - broken, samples.arrival))
+        if self._buffer is None:
+            self.finder.begin(samples, start)
+            self._buffer = SampleBuffer(len(values), values.dtype.newbyteorder("="), start)
+        self._buffer.append(values)
+        self.finder.note(samples)
+        if samples.time is not None and samples.rate:
+            self._clocks.append((start, samples.time, samples.rate))
+        self._latest, self._end = samples, self._buffer.end
+        items += self._cut(self._buffer, final=False)
+        self._buffer.release(self.needed_from - self.layout.before)
+        self._clock_at(self.needed_from)
+        return items
+
+    def flush(self) -> list[Any]:
+        """The frames that were waiting for later samples, which will not come. Taps beyond the end read zeros."""
+        frames = self._cut(self._buffer, final=True) if self._buffer else []
+        self._buffer = None
+        self._clocks.clear()
+        return frames
+
+    def _cut(self, buffer: SampleBuffer, final: bool) -> list[Frame]:
+        layout, frames = self.layout, []
+        while place := self._place or self.finder.find(buffer, final):
+            stop = place.start + layout.span(place.symbols)
+            if place.symbols and not final and stop + layout.after > buffer.end:
+                self._place = place
+                break
+            self._place = None
+            if not place.symbols or stop > buffer.end:
+                self.broken += 1
+                continue
+            received = layout.split(buffer.window(place.start - layout.before, stop + layout.after), place.symbols)
+            frame = Frame(layout.pilots[place.pilots % len(layout.pilots)], *received, self._latest.stream, place.seq)
+            frame.start, frame.arrival = place.start + int(layout.positions[0]) * self.framing.sps, self._latest.arrival
+            frame.pilot_positions = None if layout.leading else layout.positions
+            if clock := self._clock_at(frame.start):
+                frame.time = clock[1] + (frame.start - clock[0]) / clock[2]
+            frames.append(frame)
+        self.frames += len(frames)
+        return frames
+
+    def _clock_at(self, sample: int) -> tuple[int, float, float] | None:
+        while len(self._clocks) > 1 and self._clocks[1][0] <= sample:
+            self._clocks.popleft()
+        return self._clocks[0] if self._clocks else None
