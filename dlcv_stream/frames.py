@@ -30,6 +30,8 @@ class Samples(NamedTuple):
         tags: Those on these samples.
         gap: Samples missing before these that `start` does not count, or `UNKNOWN_GAP`.
         time: Of the first, in seconds. With `rate`, in samples a second, it holds until the next.
+        last: The stream breaks off after these, as after a burst.
+        meta: For the frames that these samples complete.
     """
 
     values: Any
@@ -40,6 +42,8 @@ class Samples(NamedTuple):
     rate: float | None = None
     stream: str = ""
     arrival: float | None = None
+    last: bool = False
+    meta: Any = None
 
 
 @dataclass(eq=False, slots=True)

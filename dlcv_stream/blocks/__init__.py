@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from .file_sinks import Recorder as Recorder
     from .file_source import FileSource as FileSource
     from .framer import FramerBlock as FramerBlock
+    from .intake import Intake as Intake
+    from .meter import Meter as Meter
     from .socket_sink import SocketSink as SocketSink
     from .socket_source import SocketSource as SocketSource
     from .summary import Summary as Summary
@@ -33,6 +35,8 @@ _HOMES = {
     "FileSink": "file_sinks",
     "FileSource": "file_source",
     "FramerBlock": "framer",
+    "Intake": "intake",
+    "Meter": "meter",
     "Recorder": "file_sinks",
     "SocketSink": "socket_sink",
     "SocketSource": "socket_source",

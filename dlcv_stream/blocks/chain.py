@@ -60,6 +60,18 @@ class Fan(Chain):
         return [result for block in self.blocks for result in block.flush()]
 
 
+class Tap(Chain):
+    """Blocks in series on a side branch: the items themselves pass on."""
+
+    def process_batch(self, items: list[Any]) -> list[Any]:
+        super().process_batch(items)
+        return items
+
+    def flush(self) -> list[Any]:
+        super().flush()
+        return []
+
+
 def chain(source: Iterable[Any], *blocks: Block) -> Iterator[Any]:
     """What comes out of the last block as the source's items pass through all. Closes everything at the end.
 

@@ -76,3 +76,13 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:
         return host in ("localhost", "lo", "lo0")
+
+
+def metrics_address(text: str | int, insecure: bool) -> tuple[str, int]:
+    """PORT, on loopback, or HOST:PORT. Metrics have no keys."""
+    host, _, port = str(text).rpartition(":")
+    if not (port.isascii() and port.isdigit() and int(port) < 65536):
+        raise ValueError(f"metrics must be PORT or HOST:PORT, not {text!r}")
+    if host and not is_loopback(host) and not insecure:
+        raise ValueError(f"metrics on {host} could be read from other hosts: add insecure if that is meant")
+    return host.strip("[]") or "127.0.0.1", int(port)

@@ -70,6 +70,9 @@ class EqualizerBlock(Block):
         share_out(work, len(queues), threads)
         return results
 
+    def equalizer_of(self, stream: str) -> Equalizer | None:
+        return self._streams[stream].equalizer if stream in self._streams else None
+
     def _admit(self, frame: Frame | Unreadable) -> _Stream | None:
         if frame.arrival is not None:  # the recorded time, not the clock, so that a replay expires alike
             while self._streams:

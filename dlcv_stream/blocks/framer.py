@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ..frames import Samples
+from ..frames import Lost, Samples
 from ..framing.framer import Framer
 from ..recordings.pilots import load_pilots
 from .chain import Block
@@ -18,9 +18,14 @@ class FramerBlock(Block):
 
     def __init__(self, pilots: Any, layers: int | None = None, **options: Any) -> None:
         self._pilots = load_pilots(Path(pilots), layers) if isinstance(pilots, str | Path) else pilots
-        self._options, self.layout = options, Framer(self._pilots, **options).layout
+        example = Framer(self._pilots, **options)
+        self._options, self.layout, self.check = options, example.layout, example.check
         self.framers: dict[str, Framer] = {}
         self._ignored = Complaints("ignored samples")
+
+    def process_batch(self, items: list[Any]) -> list[Any]:
+        """A dropped chunk of samples shows as a gap, and is counted as the frames that the gap broke."""
+        return super().process_batch([item for item in items if not isinstance(item, Lost)])
 
     def process(self, item: Any) -> Iterable[Any]:
         if not isinstance(item, Samples):
@@ -30,7 +35,11 @@ class FramerBlock(Block):
                 self._ignored.add(f"the limit of {_MAX_STREAMS} streams of samples is reached")
                 return ()
             self.framers[item.stream] = Framer(self._pilots, **self._options)
-        return self.framers[item.stream].push(item)
+        framer = self.framers[item.stream]
+        broken, frames = framer.broken, framer.push(item)
+        if item.last and not frames:
+            frames.append(Lost(item.stream, framer.broken - broken, item.arrival))
+        return frames
 
     def flush(self) -> Iterable[Any]:
         return [frame for framer in self.framers.values() for frame in framer.flush()]

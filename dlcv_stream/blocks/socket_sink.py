@@ -28,6 +28,7 @@ class SocketSink(Block):
         subscribers: With "pub", how many subscriptions to wait for before the first message.
         weights: Send each result's weights too.
         stop: Bounds every wait.
+        stock: The peer is a stock GNU Radio block, which takes a key only on "pub", and without a NUL.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class SocketSink(Block):
         weights: bool = False,
         access: Access | None = None,
         stop: Stop | None = None,
+        stock: bool = False,
     ) -> None:
         check_choice("socket", socket, ("push", "pub"))
         check_number("subscribers", subscribers, 0, whole=True)
@@ -48,17 +50,23 @@ class SocketSink(Block):
         options: dict[int, Any] = {zmq.SNDTIMEO: POLL_MS}
         options |= {zmq.XPUB_NODROP: 1, zmq.XPUB_VERBOSE: 1} if self._publishing else {zmq.IMMEDIATE: 1}
         self._connection = Connection(Endpoint(address, socket, bind, access or Access()), options)
-        self._handed_over = False
+        self._handed_over, self._stock = False, stock
         self.address = self._connection.address
 
     def process(self, item: Any) -> tuple[Any]:
         if not isinstance(item, Lost):
             message = encode(item, self.weights)
-            self.send(topic_of(message.stream), message.payload)
+            topic: bytes | None = topic_of(message.stream)
+            if self._stock:
+                topic = message.stream.encode() if message.stream and self._publishing else None
+            self._send(topic, message.payload)
         return (item,)
 
-    def send(self, topic: bytes | None, payload: bytes) -> None:
-        """Send one message: of two parts, or without a `topic` of one."""
+    def has_room(self) -> bool:
+        """Whether "push" can send at once, or within a moment."""
+        return bool(self._connection.socket.poll(POLL_MS, zmq.POLLOUT))
+
+    def _send(self, topic: bytes | None, payload: bytes) -> None:
         if self._awaited or time.monotonic() - self._tidied > 1:
             self._tidy()
         send = self._connection.socket.send

@@ -9,11 +9,11 @@ GRACE = 1.0  # seconds to finish what was accepted, which leaves another for the
 class Stop:
     """Shared by the blocks that can wait. Safe to request from a signal handler or another thread."""
 
-    def __init__(self) -> None:
-        self._deadline = math.inf
+    def __init__(self, grace: float = GRACE) -> None:
+        self._grace, self._deadline = grace, math.inf
 
     def request(self) -> None:
-        self._deadline = min(self._deadline, time.monotonic() + GRACE)
+        self._deadline = min(self._deadline, time.monotonic() + self._grace)
 
     @property
     def requested(self) -> bool:

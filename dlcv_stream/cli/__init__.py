@@ -7,8 +7,13 @@ import click
 
 from ..text import printable
 from .demo import demo
+from .gnuradio import gnuradio
+from .keys import keys
+from .monitor import monitor
 from .record import record
 from .replay import replay
+from .report import report
+from .run import run
 from .serve import serve
 from .simulate import simulate
 
@@ -31,7 +36,7 @@ class _Log(logging.Handler):
 _LOG = _Log()
 
 
-@click.group(cls=_Commands, commands=[demo, record, replay, serve, simulate])
+@click.group(cls=_Commands, commands=[demo, gnuradio, keys, monitor, record, replay, report, run, serve, simulate])
 @click.version_option(package_name="dlcv-stream")
 @click.help_option("-h", "--help")
 def main() -> None:

@@ -3,17 +3,24 @@ from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 from .. import blocks
 from ..blocks.endpoint import Access
 from ..blocks.pace import paced
+from ..recordings.files import replacing
 from ..simulation import Link
 from .options import options_of, output_options, subscribers_option
 from .running import all_or_nothing, stopped_by_signals, with_progress
 
 
 @click.command()
-@click.option("--out", type=click.Path(path_type=Path), help="Write a .npz frame set or a .dlcv recording.")
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    help="Write frames (.npz, .mat, .dlcv) or their samples (.sigmf-meta, .cf32).",
+)
+@click.option("--save-pilots", type=click.Path(path_type=Path), help="Write the pilots to this .npy file.")
 @output_options(required=False)
 @subscribers_option
 @click.option("--frames", type=click.IntRange(1), default=100, show_default=True)
@@ -35,6 +42,11 @@ def simulate(
     """Make frames of a fading, jammed MIMO link, for a file or a socket."""
     if bool(out) == bool(to["output"]):
         raise click.UsageError("give one of --out FILE and --output ADDRESS")
+    if path := to["save_pilots"]:
+        with replacing(path) as temporary, open(temporary, "wb") as file:
+            np.save(
+                file, np.array([frame.pilots for frame in link.frames(frames if link.pilots == "random" else 1, seed)])
+            )
     stop, summary = blocks.Stop(), blocks.Summary()
     items = paced((replace(frame, stream=stream) for frame in link.frames(frames, seed)), stop, rate)
     if out:

@@ -3,14 +3,17 @@
 from collections import deque
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from ..frames import Frame, Lost, Samples
+from ..frames import UNKNOWN_GAP, Frame, Lost, Samples
 from ..receiver.arrays import MAX_ANTENNAS, as_array
 from .buffer import SampleBuffer
 from .finders import Finder, PeriodicFinder, Place, TagFinder
 from .layout import Layout
 from .options import Framing
+
+_MAX_VALUES = 1 << 26  # in one frame
 
 
 class Framer:
@@ -22,7 +25,6 @@ class Framer:
         frames: How many it has given.
         broken: How many it has found but not given: cut by a gap or by the end, or tagged without a usable length.
 
-    >>> import numpy as np
     >>> framer = Framer([1, -1], period=5, offset=1)
     >>> [(frame.start, frame.rx_data) for frame in framer.push(np.arange(12.0))]
     [(1, array([[3., 4., 5.]])), (6, array([[ 8.,  9., 10.]]))]
@@ -44,17 +46,22 @@ class Framer:
         self._clocks: deque[tuple[int, float, float]] = deque()  # sample, its time, samples a second
         self._end = 0
 
-    @property
-    def needed_from(self) -> int:
-        """No frame still to come starts before this sample."""
-        if self._buffer is None:
-            return self._end
-        return self._place.start if self._place else min(self.finder.needed_from(self._buffer), self._end)
+    def check(self, channels: int) -> None:
+        """Raise now what the first samples of this many antennas would."""
+        inputs = channels * self.framing.taps * (1 + self.framing.conjugate)
+        if inputs > MAX_ANTENNAS:
+            raise ValueError(
+                f"{channels} antennas and their taps make {inputs} inputs, and the limit is {MAX_ANTENNAS}"
+            )
+        if inputs * (self.layout.symbols or 0) > _MAX_VALUES:
+            raise ValueError(f"taps and data_length give frames of more than the limit of {_MAX_VALUES} values")
+        if not (self.framing.period or self.framing.tagged):
+            self.finder.begin(Samples(np.empty((channels, 0), complex)), 0)
 
     def push(self, samples: Samples | ArrayLike) -> list[Any]:
         """The frames that these samples, (N, n) or (n,), complete. A `Lost` stands for those that a gap broke."""
         samples = samples if isinstance(samples, Samples) else Samples(samples)
-        values = as_array("samples", samples.values, MAX_ANTENNAS // self.framing.taps // (1 + self.framing.conjugate))
+        values = as_array("samples", samples.values, MAX_ANTENNAS)
         if values.ndim != 2:
             raise ValueError(f"samples must be (antennas, time), not of shape {values.shape}")
         samples, start = samples._replace(values=values), self._end if samples.start is None else samples.start
@@ -62,8 +69,12 @@ class Framer:
         if self._buffer and (start != self._end or samples.gap or len(values) != self._buffer.channels):
             broken = self.broken
             items = self.flush()
-            items.append(Lost(self._latest.stream, self.broken - broken, samples.arrival))
+            # At least one, since frames that lay wholly in the gap cannot be counted.
+            items.append(Lost(self._latest.stream, max(self.broken - broken, 1), samples.arrival))
         if self._buffer is None:
+            if start < self._end:  # the source has begun again
+                samples = samples._replace(gap=UNKNOWN_GAP)
+            self.check(len(values))
             self.finder.begin(samples, start)
             self._buffer = SampleBuffer(len(values), values.dtype.newbyteorder("="), start)
         self._buffer.append(values)
@@ -72,9 +83,10 @@ class Framer:
             self._clocks.append((start, samples.time, samples.rate))
         self._latest, self._end = samples, self._buffer.end
         items += self._cut(self._buffer, final=False)
-        self._buffer.release(self.needed_from - self.layout.before)
-        self._clock_at(self.needed_from)
-        return items
+        needed_from = self._place.start if self._place else self.finder.needed_from(self._buffer)
+        self._buffer.release(needed_from - self.layout.before)
+        self._clock_at(needed_from)
+        return items + self.flush() if samples.last else items
 
     def flush(self) -> list[Any]:
         """The frames that were waiting for later samples, which will not come. Taps beyond the end read zeros."""
@@ -86,6 +98,8 @@ class Framer:
     def _cut(self, buffer: SampleBuffer, final: bool) -> list[Frame]:
         layout, frames = self.layout, []
         while place := self._place or self.finder.find(buffer, final):
+            if place.symbols * buffer.channels * self.framing.taps > _MAX_VALUES:
+                place = place._replace(symbols=0)
             stop = place.start + layout.span(place.symbols)
             if place.symbols and not final and stop + layout.after > buffer.end:
                 self._place = place
@@ -97,6 +111,7 @@ class Framer:
             received = layout.split(buffer.window(place.start - layout.before, stop + layout.after), place.symbols)
             frame = Frame(layout.pilots[place.pilots % len(layout.pilots)], *received, self._latest.stream, place.seq)
             frame.start, frame.arrival = place.start + int(layout.positions[0]) * self.framing.sps, self._latest.arrival
+            frame.meta = self._latest.meta
             frame.pilot_positions = None if layout.leading else layout.positions
             if clock := self._clock_at(frame.start):
                 frame.time = clock[1] + (frame.start - clock[0]) / clock[2]

@@ -8,8 +8,6 @@ import numpy as np
 from ..receiver.arrays import MAX_LAYERS, as_array
 from .options import MAX_FRAME_SAMPLES, Framing
 
-MAX_FRAME_VALUES = 1 << 26
-
 
 class Layout:
     """Symbol k of a frame that starts at sample s has the inputs y[s + k·sps + delay − j], for j < taps.
@@ -53,10 +51,6 @@ class Layout:
     def split(self, window: np.ndarray, symbols: int) -> tuple[np.ndarray, np.ndarray]:
         """rx_pilots and rx_data, from the samples (N, before + span + after) around a frame."""
         inputs = tapped(window, self.framing.taps, self.framing.sps, symbols)
-        if inputs.size > MAX_FRAME_VALUES:
-            raise ValueError(
-                f"taps and data_length give frames of {inputs.size} values; the limit is {MAX_FRAME_VALUES}"
-            )
         count = len(self.positions)
         if self.leading:
             return self._rows(inputs[..., :count]), self._rows(inputs[..., count:])

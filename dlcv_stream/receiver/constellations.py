@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 NAMES = ("bpsk", "qpsk", "8psk", "16qam", "64qam", "256qam")
-MAX_POINTS = 4096
+MAX_POINTS = 1024
 
 _ALIASES = {
     "qam16": "16qam",

@@ -25,11 +25,12 @@ from ..loading.search import Choice
 from ..loading.spectrum import Spectrum, Sums, decompose, project, resolvent, solve, weighted_energies
 from ..loading.temporal import TemporalProblem, leave_one_out, temporal_choice_between
 from .calibration import Quality, measure
-from .carrier import rotate, track
+from .carrier import acquire, rotate, track
 from .soft import Alphabets, decide, power_of
 
 _GROWTH, _SURE_GROWTH = 0.5, 2.0  # each block, against the symbols before it
 _SURE = 0.98  # the trust above which blocks grow fast
+_TRACKED_SIZE = 96  # a slope seen on fewer symbols is chance, or large enough to have been acquired
 _SCORED = 256  # values that score the loading, at least
 _WINDOW = 12.0  # each step seeks the loading within this factor of the last one
 _MAX_REVISIONS = 6
@@ -124,9 +125,12 @@ def noise_ratio(quality: Quality) -> float:
 def _grow(lesson: Lesson, filters: Array, quality: Quality) -> Learned:
     """Take in the symbols block by block, so that each block is near what has been learned. Then revise all."""
     samples, past = lesson.samples, lesson.past
-    length, offsets = len(samples), vector(len(filters))
+    length = len(samples)
+    acquired = vector(len(filters)) if lesson.real else acquire(filters, samples, lesson.instants, lesson.alphabets)
+    offsets = acquired.copy()
     size = _next_size(lesson.known.shape[1], length, past, 0.0)
     estimates = product(filters, adjoint(samples[:size]))
+    rotate(estimates, lesson.instants, offsets, -1.0)
     spectrum, revisions, choice = decompose(samples[:size], past), 0, Choice(lesson.loading, 0.0, 1.0)
     while True:
         targets, doubts = _decide_all(lesson, estimates, quality)
@@ -158,8 +162,8 @@ def _grow(lesson: Lesson, filters: Array, quality: Quality) -> Learned:
         before, quality = noise_ratio(quality), measure(estimates, targets, doubts)
         if revisions == _MAX_REVISIONS or (revisions and abs(noise_ratio(quality) / before - 1) < _SETTLED):
             return Learned(fit, estimates, targets, turned, quality, offsets, trust)
-        if not lesson.real:
-            track(estimates, targets, lesson.instants, quality, offsets)
+        if not lesson.real and (size >= _TRACKED_SIZE or size == length):
+            track(estimates, targets, lesson.instants, quality, acquired, offsets)
         if grown > size:
             size, spectrum = grown, decompose(samples[:grown], past)
         else:

@@ -1,5 +1,6 @@
 """The equalizer for OFDM resource grids."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from ..checks import check_number
 from ..frames import Equalized, Frame
-from ..framing.grid import Tiles, tiling
+from ..framing.grid import Tiles, mean_turn, tiling
 from .arrays import MAX_ANTENNAS, as_array, precision_of
+from .constellations import layer_points
 from .equalizer import Equalizer
 
 _WIDTHS = (6, 12, 24, 48, 96)
@@ -61,7 +63,10 @@ class GridEqualizer:
         if width is not None:
             check_number("width", width, 1, whole=True)
         widths = [width] if width else [w for w in _WIDTHS if w == _WIDTHS[0] or w < 1.5 * data.any(0).sum()]
-        tilings = {w: tiling(self._mask, data, w) for w in widths}
+        self._alphabets = [] if options.get("constellation") is None else layer_points(options["constellation"])
+        # Weights from pilots alone are best in the middle of their window. Decisions need all the data in it.
+        overlap = 1 if self._alphabets else 3
+        tilings = {w: tiling(self._mask, data, w, max(w // overlap, 1)) for w in widths}
         self._tilings = {
             w: [(tiles, Equalizer(**{"method": "temporal"} | options)) for tiles in groups]
             for w, groups in tilings.items()
@@ -83,12 +88,13 @@ class GridEqualizer:
         if sent.ndim == 2 and sent.shape != self._mask.shape and sent.shape[1] == self._mask.sum():
             values, sent = sent, np.zeros((len(sent), *self._mask.shape), sent.dtype)
             sent[:, self._mask] = values
-        sent = self._planes("pilots", sent).reshape(-1, self._mask.size)
+        sent = np.where(self._mask, self._planes("pilots", sent), 0)
+        turn, sent = mean_turn(received, sent), sent.reshape(-1, self._mask.size)
         runs = {
-            width: [(tiles, equalizer.process(_frame(tiles, received, sent))) for tiles, equalizer in groups]
+            width: [(tiles, equalizer.process(_frame(tiles, received, sent, turn))) for tiles, equalizer in groups]
             for width, groups in self._tilings.items()
         }
-        width = min(runs, key=lambda width: _expected_error(runs[width]))
+        width = min(runs, key=lambda width: _expected_error(runs[width], self._alphabets))
         return self._assemble(runs[width], width)
 
     def _planes(self, name: str, array: np.ndarray) -> np.ndarray:
@@ -119,14 +125,21 @@ def equalize_grid(
     return GridEqualizer(pilot_mask, data_mask, **options | {"memory": 0}).process(grid, pilots)
 
 
-def _frame(tiles: Tiles, grid: np.ndarray, sent: np.ndarray) -> Frame:
-    return Frame(sent[:, tiles.pilots].swapaxes(0, 1), *tiles.inputs(grid), pilot_positions=tiles.pilot_positions)
+def _frame(tiles: Tiles, grid: np.ndarray, sent: np.ndarray, turn: float) -> Frame:
+    return Frame(sent[:, tiles.pilots].swapaxes(0, 1), *tiles.inputs(grid, turn), pilot_positions=tiles.pilot_positions)
 
 
-def _expected_error(run: list[tuple[Tiles, Equalized]]) -> float:
-    """The mean LMMSE error that the cross-validated variances imply; 1 where a tile is ambiguous."""
+def _expected_error(run: list[tuple[Tiles, Equalized]], alphabets: list[np.ndarray]) -> float:
+    """The LMMSE error that the cross-validated variances imply; 1 where a tile is ambiguous.
+
+    Repeated pilots can flatter those variances, but none is less than the distance to the nearest point.
+    """
     total = 0.0
     for tiles, result in run:
-        errors = np.where(result.status[:, None] == "ambiguous-pilots", 1, 1 - 1 / (1 + result.noise_var))
+        variances = result.noise_var.copy()
+        for layer, points in zip(range(variances.shape[1]), itertools.cycle(alphabets)):
+            some = result.symbols[:, layer, :: tiles.data.shape[1] // 32 + 1] / (result.gain[:, layer, None] + 1e-30)
+            variances[:, layer] = np.maximum(variances[:, layer], (abs(some[..., None] - points).min(-1) ** 2).mean(-1))
+        errors = np.where(result.status[:, None] == "ambiguous-pilots", 1, 1 - 1 / (1 + variances))
         total += errors.sum() * tiles.data.shape[1]
     return total

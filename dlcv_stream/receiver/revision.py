@@ -8,6 +8,7 @@ from ..loading.choose import Fit
 from ..loading.spectrum import Sums
 from .block import Block, length_of, read, write
 from .calibration import Quality
+from .carrier import rotate
 from .decisions import Learned, Lesson, learn, noise_ratio, relearn
 from .memory import sums_of
 from .soft import power_of
@@ -63,7 +64,9 @@ def revise(
         known, samples = columns(learned.targets, tail, len(samples)), samples[tail:]
         if stop < length:
             past = Sums(past.yy, past.xy, 0.0)
-            filters, start_quality = relearn(known, samples, past, learned.fit.choice.loading)
+            turned = times(known, 1.0)
+            rotate(turned, _centred(instants[tail:], len(samples), len(samples)), learned.offsets, 1.0)
+            filters, start_quality = relearn(turned, samples, past, learned.fit.choice.loading)
     for m in range(layers):
         quality.gains[m] = gains[m]
         quality.variances[m] = max(variances[m] - gains[m] ** 2 * power_of(first.alphabets, m), 1e-15 * variances[m])

@@ -22,6 +22,8 @@ class Alphabets(NamedTuple):
     counts: Array  # (layers or 1,); no rows where there is no constellation
     square: Array  # (layers or 1,)
     powers: Array  # (layers or 1,)
+    orders: Array  # (layers or 1,): the power, 2, 4 or 8, that takes the modulation off a symbol; or 0
+    spacings: Array  # (layers or 1,): the least squared distance between two points
 
 
 def alphabets_of(constellation: Any) -> Alphabets:
@@ -35,7 +37,18 @@ def alphabets_of(constellation: Any) -> Alphabets:
         np.array([len(values) for values in listed], np.int64),
         np.array([len(a) < len(b) for a, b in zip(listed, layers, strict=True)], bool),
         np.array([np.mean(abs(values) ** 2) for values in layers], float),
+        np.array([_order(values) for values in layers], np.int64),
+        np.array([_spacing(a.real if len(a) < len(b) else a) for a, b in zip(listed, layers, strict=True)], float),
     )
+
+
+def _order(points: np.ndarray) -> int:
+    return next((k for k in (2, 4, 8) if abs(np.mean(points**k)) > 0.3 * np.mean(abs(points) ** k)), 0)
+
+
+def _spacing(points: np.ndarray) -> float:
+    distances = abs(points[:, None] - points)
+    return float(distances[distances > 0].min() ** 2)
 
 
 def _levels(points: np.ndarray) -> np.ndarray:
@@ -52,6 +65,12 @@ def _levels(points: np.ndarray) -> np.ndarray:
 @inlined
 def power_of(alphabets: Alphabets, layer: int) -> float:
     return alphabets.powers[layer % len(alphabets.powers)]
+
+
+@inlined
+def relative_noise(alphabets: Alphabets, layer: int, gain: float, variance: float) -> float:
+    """The error variance over the squared distance between neighbouring points. Evenly spread symbols give 1/6."""
+    return variance / (gain * gain * alphabets.spacings[layer % len(alphabets.spacings)])
 
 
 @inlined

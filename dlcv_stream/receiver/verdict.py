@@ -12,7 +12,7 @@ from ..compiled.jit import kernel
 from ..compiled.matrices import Array, columns, row_sums, times, vector
 from .calibration import Quality, measure
 from .decisions import Learned, Lesson
-from .soft import Alphabets, decide, power_of
+from .soft import Alphabets, decide, power_of, relative_noise
 
 _FULL_TRUST = 0.3  # below it, the pilots' own estimates are mixed in
 
@@ -42,7 +42,8 @@ def judge(lesson: Lesson, learned: Learned, start: Quality, original: Array, ori
         gain = learned.quality.gains[m]
         noisy = excesses[m] > (0.4 if all_noisy else 0.7 + 1.4 * chance)
         rejected = _stretched(lesson, learned, on_known, start, m)
-        if noisy and not rejected:
+        clustered = relative_noise(lesson.alphabets, m, gain, variances[m]) < 0.06
+        if noisy and not (rejected or clustered):
             after = _misfit(columns(learned.estimates[m : m + 1], lead, lead + length), m, gain, lesson.alphabets)
             rejected = after > 0.75 * _misfit(original[m : m + 1], m, original_gains[m], lesson.alphabets)
         if not noisy:
@@ -59,10 +60,11 @@ def _stretched(lesson: Lesson, learned: Learned, on_known: Quality, start: Quali
     lead, total = lesson.known.shape[1], learned.targets.shape[1]
     gain, known_energy = learned.quality.gains[layer], row_sums(lesson.known, lesson.known, layer)[0]
     variance = max(on_known.variances[layer], min(learned.quality.variances[layer], start.variances[layer]))
-    conflict = (abs(on_known.gains[layer] - gain) - 0.03 * gain) / math.sqrt(variance / (2 * known_energy))
     power = power_of(lesson.alphabets, layer)
     decided_power = (row_sums(learned.targets, learned.targets, layer)[0] - known_energy) / (total - lead)
-    too_loud = math.log(decided_power / power) * math.sqrt(total - lead) > 2
+    too_loud = math.log(decided_power / power) * math.sqrt(total - lead) > 1.5
+    allowed = (0.03 if too_loud else 0.15) * gain  # real radios send pilots and data at slightly different levels
+    conflict = (abs(on_known.gains[layer] - gain) - allowed) / math.sqrt(variance / (2 * known_energy))
     feared = (on_known.gains[layer] - gain) ** 2 * power + learned.quality.variances[layer]
     return conflict > (1.5 if too_loud else 4.5) and feared > start.variances[layer] / 2
 

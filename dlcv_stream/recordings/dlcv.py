@@ -72,7 +72,7 @@ class Recording:
             if header.get("v") != VERSION:
                 raise FileError(f"{path}: format version {header.get('v')!r}; this release reads {VERSION}")
             self.options: dict[str, Any] = dict(header["options"])
-            if "constellation" in self.options:
+            if self.options.get("constellation") is not None:
                 self.options["constellation"] = decode_constellation(self.options["constellation"])
 
     def __iter__(self) -> Iterator[Message | Lost]:

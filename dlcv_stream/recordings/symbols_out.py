@@ -1,4 +1,4 @@
-"""Symbols as a stream of complex64, their layers interleaved: raw `.cf32`, or SigMF with an annotation a frame."""
+"""Symbols, or frames' samples, as interleaved complex64: raw `.cf32`, or SigMF with an annotation a frame."""
 
 import json
 import math
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..frames import Equalized
+from ..frames import Equalized, Frame
 from .files import FileError, Pending, blamed_on, replacing
 
 _SIGMF_VERSION = "1.2.0"
@@ -21,12 +21,16 @@ class RawWriter:
         with blamed_on(path, "writable"):
             self._file = open(self._pending.temporary, "wb")  # noqa: SIM115
 
-    def write(self, item: Equalized) -> None:
-        if not isinstance(item, Equalized):
-            raise FileError(f"{self._path}: this format holds symbols, not frames; use .npz, .mat or .dlcv")
-        if not item.symbols.size:
+    def write(self, item: Equalized | Frame) -> None:
+        if isinstance(item, Equalized):
+            values = item.symbols
+        else:
+            values = np.concatenate(
+                [np.asarray(part) for part in (item.rx_pilots, item.rx_data) if part is not None], -1
+            )
+        if not values.size:
             return
-        rows = item.symbols.reshape(-1, item.symbols.shape[-1])
+        rows = values.reshape(-1, values.shape[-1])
         if self.channels not in (0, len(rows)):
             raise FileError(f"{self._path}: frames of {self.channels} and of {len(rows)} layers need .npz or .mat")
         self.channels, self.length = len(rows), self.length + rows.shape[1]
@@ -52,11 +56,13 @@ class SigmfWriter(RawWriter):
         super().__init__(path if path.suffix.lower() == ".sigmf" else path.with_suffix(".sigmf-data"))
         self._annotations = tempfile.TemporaryFile("w+", dir=path.parent)  # noqa: SIM115
 
-    def write(self, item: Equalized) -> None:
+    def write(self, item: Equalized | Frame) -> None:
         start = self.length
         super().write(item)
         note = {"core:sample_start": start, "core:sample_count": self.length - start}
-        note |= {f"dlcv:{name}": _plain(getattr(item, name)) for name in _NOTED if getattr(item, name) is not None}
+        note |= {
+            f"dlcv:{name}": _plain(getattr(item, name)) for name in _NOTED if getattr(item, name, None) is not None
+        }
         self._annotations.write((",\n" if self._annotations.tell() else "") + json.dumps(note))
 
     def finish(self) -> None:
@@ -77,7 +83,6 @@ class SigmfWriter(RawWriter):
             "core:datatype": "cf32_le",
             "core:version": _SIGMF_VERSION,
             "core:num_channels": self.channels or 1,
-            "core:description": "Equalized symbols, a channel for each layer",
             "core:extensions": [{"name": "dlcv", "version": "1.0.0", "optional": True}],
         }
         self._annotations.seek(0)

@@ -21,17 +21,19 @@ class Writer(Protocol):
     def close(self) -> None: ...
 
 
+def check_ending(path: Path) -> None:
+    if path.suffix.lower() not in (".npz", ".mat", ".dlcv", ".sigmf", *_SIGMF_PAIR) and raw_datatype(path) != "cf32":
+        raise FileError(f"{path}: an output's name must end in .npz, .mat, .sigmf-meta, .sigmf, .cf32 or .dlcv")
+
+
 def writer_for(path: Path, weights: bool) -> Writer:
-    suffix = path.suffix.lower()
-    if suffix in (".npz", ".mat"):
+    check_ending(path)
+    ending = path.suffix.lower()
+    if ending in (".npz", ".mat"):
         return TableWriter(path, weights)
-    if suffix == ".dlcv":
+    if ending == ".dlcv":
         return _WholeRecording(path)
-    if suffix in (".sigmf", *_SIGMF_PAIR):
-        return SigmfWriter(path)
-    if raw_datatype(path) == "cf32":
-        return RawWriter(path)
-    raise FileError(f"{path}: an output's name must end in .npz, .mat, .sigmf-meta, .sigmf, .cf32 or .dlcv")
+    return SigmfWriter(path) if ending.startswith(".sigmf") else RawWriter(path)
 
 
 def files_written(path: Path) -> list[Path]:

@@ -126,7 +126,7 @@ def _fill(frame: Frame, body: dict[Any, Any]) -> None:
 
 def decode_constellation(value: Any) -> Any:
     def alphabet(part: Any) -> Any:
-        return decode_array("constellation", part) if type(part) is dict else part
+        return part if type(part) is str else decode_array("constellation, unless a name,", part)
 
     return [*map(alphabet, value)] if type(value) is list else alphabet(value)
 
@@ -188,7 +188,8 @@ def encode_constellation(constellation: Any) -> Any:
     """A name, an array of points, or a list of those."""
     if isinstance(constellation, str):
         return str(constellation)
-    if all(np.isscalar(point) and not isinstance(point, str) for point in constellation):
+    is_numeric = isinstance(constellation, np.ndarray) and constellation.dtype.kind != "U"
+    if is_numeric or all(np.isscalar(point) and not isinstance(point, str) for point in constellation):
         return encode_array(constellation)
     return [encode_constellation(layer) for layer in constellation]
 

@@ -1,0 +1,93 @@
+"""What our GNU Radio blocks share: reading ports and tags, and writing symbols with their tags."""
+
+import functools
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pmt
+from gnuradio import gr
+
+from ..checks import names_of
+from ..frames import Samples, Tag
+from ..framing.options import Framing
+
+PortTag = tuple[int, Any, Any]  # offset, key, value
+
+_KEPT: list[Any] = []  # GNU Radio holds no reference to a Python block, and crashes if one is collected
+
+symbol = functools.cache(pmt.intern)
+
+
+class PythonBlock(gr.basic_block):
+    def __init__(self, name: str, inputs: int, outputs: int) -> None:
+        super().__init__(name, [np.complex64] * inputs, [np.complex64] * outputs)
+        self.set_tag_propagation_policy(gr.TPP_DONT)
+        _KEPT.append(self)
+
+    def read(self, inputs: Sequence[np.ndarray]) -> tuple[Samples, list[PortTag]]:
+        """Consume what all ports have. A tag that several of them carry counts once."""
+        start, count = self.nitems_read(0), min(map(len, inputs))
+        found: dict[tuple[int, str], Any] = {}
+        for port in range(len(inputs)):
+            for tag in self.get_tags_in_range(port, start, start + count):
+                found.setdefault((tag.offset, pmt.write_string(tag.key)), tag)
+        ordered = sorted(found.items(), key=lambda item: item[0][0])
+        marks = [Tag(*place, pmt.to_long(tag.value) if pmt.is_integer(tag.value) else None) for place, tag in ordered]
+        values = np.array([port[:count] for port in inputs])
+        self.consume_each(count)
+        return Samples(values, start, marks), [(tag.offset, tag.key, tag.value) for _, tag in ordered]
+
+
+class Outbox:
+    """Symbols that wait for room in the output buffers."""
+
+    def __init__(self) -> None:
+        self._waiting: deque[tuple[np.ndarray, list[PortTag]]] = deque()
+
+    def __bool__(self) -> bool:
+        return bool(self._waiting)
+
+    def add(self, symbols: np.ndarray, tags: list[PortTag]) -> None:
+        """Symbols (M, D), and tags whose offsets count from the first of them."""
+        if symbols.size:
+            self._waiting.append((symbols, tags))
+
+    def write(self, block: PythonBlock, outputs: Sequence[np.ndarray]) -> int:
+        done, room, first = 0, len(outputs[0]), block.nitems_written(0)
+        while self._waiting and done < room:
+            symbols, tags = self._waiting.popleft()
+            count = min(symbols.shape[1], room - done)
+            for port, output in enumerate(outputs):
+                output[done : done + count] = symbols[port, :count]
+                for offset, key, value in tags:
+                    if offset < count:
+                        block.add_item_tag(port, first + done + offset, key, value)
+            if count < symbols.shape[1]:
+                later = [(offset - count, key, value) for offset, key, value in tags if offset >= count]
+                self._waiting.appendleft((symbols[:, count:], later))
+            done += count
+        return done
+
+
+def to_pmt(value: Any) -> Any:
+    if isinstance(value, str):
+        return pmt.intern(value)
+    return pmt.from_long(value % 2**63) if isinstance(value, int) else pmt.from_double(value)
+
+
+def to_dictionary(values: dict[str, Any], onto: Any = pmt.PMT_NIL) -> Any:
+    return functools.reduce(lambda whole, key: pmt.dict_add(whole, symbol(key), to_pmt(values[key])), values, onto)
+
+
+def framing_from(options: dict[str, Any]) -> dict[str, Any]:
+    """Take the framers' keywords out of `options`."""
+    return {name: options.pop(name) for name in names_of(Framing) if name in options}
+
+
+def plain_constellation(constellation: Any) -> Any:
+    """GNU Radio's constellation objects as their points, which need not have unit power."""
+    if isinstance(constellation, list | tuple):
+        return [plain_constellation(part) for part in constellation]
+    return np.array(constellation.points()) if hasattr(constellation, "points") else constellation

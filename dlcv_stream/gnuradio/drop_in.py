@@ -1,0 +1,65 @@
+"""A replacement for `digital.linear_equalizer`."""
+
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from ..checks import check_number
+from ..frames import Samples
+from ..framing.continuous import ContinuousFramer
+from ..wire.gnuradio import diagnostics
+from .base import PortTag, plain_constellation, to_dictionary
+from .pipeline import Pipeline
+from .stream import equalizer_for
+
+
+class LinearEqualizer(Pipeline):
+    """One output for every `sps` inputs, pilots included, aligned as the stock block's. There is no step size.
+
+    Args:
+        constellation: In place of the stock `alg` and `adapt_after_training`: with it, decisions train too.
+        data_length: Data symbols in a burst. Give it where silence follows, which must not be taken for data.
+        options: Those of `Options`.
+    """
+
+    def __init__(
+        self,
+        num_taps: int,
+        sps: int,
+        training_sequence: Any,
+        training_start_tag: str,
+        constellation: Any = None,
+        data_length: int | None = None,
+        **options: Any,
+    ) -> None:
+        check_number("num_taps", num_taps, 1, 1024, whole=True)
+        if not isinstance(training_start_tag, str) or not training_start_tag:
+            raise ValueError(f"training_start_tag must be a tag's name, not {training_start_tag!r}")
+        if not np.size(training_sequence):
+            raise ValueError("training_sequence is empty")
+        constellation = plain_constellation(constellation)
+        equalizer_for(1, constellation, options)
+        self._framer = ContinuousFramer(
+            training_sequence, num_taps, sps, training_start_tag, data_length, constellation
+        )
+        self._equalizer, self._sps = equalizer_for(1, None, options), sps
+        self._held: deque[PortTag] = deque()
+        super().__init__("dlcv_linear_equalizer", 1, 1, self._step)
+
+    def _step(self, samples: Samples | None, tags: list[PortTag]) -> None:
+        frames = self._framer.push(samples) if samples else self._framer.flush()
+        self._held.extend(tags)
+        for frame, result in zip(frames, self._equalizer.process_batch(frames), strict=True):
+            symbols, first = result.symbols, result.start // self._sps
+            if frame.rx_pilots is not None:
+                pilots = result.weights.conj().T @ frame.rx_pilots
+                symbols = np.concatenate(
+                    [pilots if result.gain[0] else np.zeros_like(pilots), symbols], 1, dtype=symbols.dtype
+                )
+            carried = []
+            while self._held and self._held[0][0] // self._sps < first + symbols.shape[1]:
+                offset, key, value = self._held.popleft()
+                carried.append((offset // self._sps - first, key, value))
+            self.outbox.add(symbols, carried)
+            self.publish(lambda: to_dictionary(diagnostics(result) | {"start": result.start}))  # noqa: B023

@@ -1,0 +1,107 @@
+"""Blocks that speak our wire format, so that the equalizer can run elsewhere."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..blocks import Access, Decoder, SocketSink, SocketSource, Stop
+from ..blocks.complaints import Complaints
+from ..checks import check_number, settings_from
+from ..frames import Frame
+from ..framing.framer import Framer
+from ..receiver.arrays import MAX_ANTENNAS, MAX_LAYERS
+from ..receiver.constellations import layer_points
+from ..wire.gnuradio import diagnostics
+from ..wire.messages import decode_result, topic_of
+from .base import Outbox, PythonBlock, plain_constellation, symbol, to_pmt
+
+_PATIENCE = 2.0  # seconds for the service to take the last frames when the flowgraph stops
+
+
+class FrameSink(PythonBlock):
+    """Finds frames, and pushes them to `dlcv serve`. Takes the keywords of `Framing` and `Access`."""
+
+    def __init__(
+        self,
+        address: str,
+        pilots: Any,
+        antennas: int = 1,
+        stream: str = "",
+        constellation: Any = None,
+        bind: bool = True,
+        **options: Any,
+    ) -> None:
+        check_number("antennas", antennas, 1, MAX_ANTENNAS, whole=True)
+        topic_of(stream)
+        self._labels = {"stream": stream, "constellation": plain_constellation(constellation)}
+        if constellation is not None:
+            layer_points(self._labels["constellation"])
+        self._socket = {"bind": bind, "access": settings_from(options, Access)}
+        self.framer = Framer(pilots, **options)
+        self.framer.check(antennas)
+        self._sink: SocketSink | None = SocketSink(address, **self._socket, stop=Stop(_PATIENCE))
+        self.address = self._sink.address
+        self._waiting: deque[Any] = deque()
+        super().__init__("dlcv_frame_sink", antennas, 0)
+
+    def start(self) -> bool:
+        self._sink = self._sink or SocketSink(self.address, **self._socket, stop=Stop(_PATIENCE))
+        return True
+
+    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
+        return [1] * ninputs
+
+    def general_work(self, inputs: Sequence[np.ndarray], outputs: Sequence[np.ndarray]) -> int:
+        if not self._waiting:
+            self._waiting.extend(self.framer.push(self.read(inputs)[0]))
+        # Never wait for long: the flowgraph can be stopped only between calls.
+        while self._waiting and self._sink and self._sink.has_room():
+            self._send(self._sink)
+        return 0
+
+    def stop(self) -> bool:
+        sink, self._sink = self._sink, None
+        if sink:
+            sink.stop.request()
+            self._waiting.extend(self.framer.flush())
+            while self._waiting:
+                self._send(sink)
+            sink.flush()
+        return True
+
+    def _send(self, sink: SocketSink) -> None:
+        if isinstance(frame := self._waiting.popleft(), Frame):
+            sink.process(replace(frame, **self._labels))
+
+
+class SymbolSource(PythonBlock):
+    """Pulls answers from `dlcv serve`, and puts out their layers with the tags of `StreamEqualizer`.
+
+    With `stream` it takes only that one's. The other keywords are those of `Access`.
+    """
+
+    def __init__(
+        self, address: str, layers: int = 1, stream: str | None = None, bind: bool = False, **access: Any
+    ) -> None:
+        check_number("layers", layers, 1, MAX_LAYERS, whole=True)
+        self._source, self._decoder = SocketSource(address, bind=bind, access=Access(**access)), Decoder(decode_result)
+        self.address, self._stream, self._outbox = self._source.address, stream, Outbox()
+        self.ignored = Complaints("ignored an answer")
+        super().__init__("dlcv_symbol_source", 0, layers)
+
+    def general_work(self, inputs: Sequence[np.ndarray], outputs: Sequence[np.ndarray]) -> int:
+        for result in [] if self._outbox else self._decoder.process_batch(self._source.receive()):
+            if self._stream not in (None, result.stream):
+                continue
+            try:
+                if result.error or result.symbols.shape[:-1] != (len(outputs),):
+                    raise ValueError(result.error or f"its symbols have shape {result.symbols.shape}")
+                self._outbox.add(
+                    result.symbols, [(0, symbol(key), to_pmt(value)) for key, value in diagnostics(result).items()]
+                )
+            except (ValueError, TypeError, AttributeError) as error:
+                self.ignored.add(error)
+        return self._outbox.write(self, outputs)

@@ -1,0 +1,68 @@
+"""The stream equalizer: N antennas in, M layers out."""
+
+from collections import deque
+from typing import Any
+
+from ..blocks.equalizer import EqualizerBlock
+from ..checks import check_number
+from ..frames import Equalized, Samples
+from ..framing.framer import Framer
+from ..receiver.arrays import MAX_ANTENNAS
+from ..receiver.constellations import layer_points
+from ..wire.gnuradio import diagnostics
+from .base import PortTag, framing_from, plain_constellation, symbol, to_dictionary, to_pmt
+from .pipeline import Pipeline
+
+_MAX_HELD_TAGS = 10_000
+
+
+class StreamEqualizer(Pipeline):
+    """Finds frames, and puts out their data symbols. Takes the keywords of `Framing` and `Options`.
+
+    A frame's first symbol is tagged with `frame`, `gamma`, `snr`, `status` and `packet_len`. Any other tag moves
+    to the symbol that its sample belongs to, or to the next data symbol.
+    """
+
+    def __init__(self, pilots: Any, antennas: int = 1, constellation: Any = None, **options: Any) -> None:
+        check_number("antennas", antennas, 1, MAX_ANTENNAS, whole=True)
+        self.framer = Framer(pilots, **framing_from(options))
+        self.framer.check(antennas)
+        layers = self.framer.layout.pilots.shape[1]
+        self._equalizer = equalizer_for(layers, plain_constellation(constellation), options)
+        self._held: deque[PortTag] = deque(maxlen=_MAX_HELD_TAGS)
+        super().__init__("dlcv_equalizer", antennas, layers, self._step)
+
+    def _step(self, samples: Samples | None, tags: list[PortTag]) -> None:
+        frames = self.framer.push(samples) if samples else self.framer.flush()
+        arriving = deque(tags)
+        for result in self._equalizer.process_batch(frames):
+            if isinstance(result, Equalized):
+                values = diagnostics(result)
+                own = [(0, symbol(key), to_pmt(value)) for key, value in values.items()]
+                carried = [tag for queue in (self._held, arriving) for tag in self._carried(queue, result)]
+                replaced = [tag for tag in carried if str(tag[1]) not in values]
+                self.outbox.add(result.symbols, own + replaced)
+                self.publish(lambda: to_dictionary(values | {"start": result.start, "method": result.method}))  # noqa: B023
+        self._held.extend(arriving)
+
+    def _carried(self, queue: deque[PortTag], result: Equalized) -> list[PortTag]:
+        layout, length, tags = self.framer.layout, result.symbols.shape[-1], []
+        sps = layout.framing.sps
+        first = (result.start or 0) - int(layout.positions[0]) * sps
+        while queue and length:
+            position = max((queue[0][0] - first) // sps, 0)
+            index = position - int(layout.positions.searchsorted(position))
+            if index >= length:
+                break
+            tags.append((index, *queue.popleft()[1:]))
+        return tags
+
+
+def equalizer_for(layers: int, constellation: Any, options: dict[str, Any]) -> EqualizerBlock:
+    """Fails now on what would otherwise refuse every frame."""
+    block = EqualizerBlock(constellation=constellation, **options)
+    if constellation is not None and len(layer_points(constellation)) not in (1, layers):
+        raise ValueError(f"constellation must be one for all layers, or {layers} as the pilots have")
+    if block.options.bits or block.options.llrs:
+        raise ValueError("bits and llrs have no port here: use a Constellation Decoder, with unbiased on")
+    return block

@@ -1,0 +1,58 @@
+"""A service's metrics as a table for the terminal."""
+
+from collections import defaultdict
+from typing import Any
+
+from prometheus_client.parser import text_string_to_metric_families
+from rich.table import Table
+from rich.text import Text
+
+from ..text import printable
+
+_COLUMNS = ("stream", "frames/s", "latency", "γ", "method", "memory", "SNR", "dropped", "missing", "statuses")
+
+Streams = dict[str, dict[str, Any]]
+
+
+def parse(text: str) -> tuple[Streams, int]:
+    """Each stream's values by the name of their metric, and the count of ignored messages."""
+    streams: Streams = defaultdict(lambda: {"statuses": {}})
+    ignored = 0
+    for sample in (sample for family in text_string_to_metric_families(text) for sample in family.samples):
+        name, labels = sample.name.removeprefix("dlcv_").removesuffix("_total"), sample.labels
+        if name == "ignored_messages":
+            ignored = int(sample.value)
+        elif "status" in labels:
+            streams[labels["stream"]]["statuses"][labels["status"]] = int(sample.value)
+        elif "stream" in labels:
+            streams[labels["stream"]] |= {name: sample.value, **labels}
+    return streams, ignored
+
+
+def table_of(streams: Streams, before: Streams, seconds: float, ignored: int) -> Table:
+    """Rates and latencies are over the `seconds` since `before`."""
+    table = Table(
+        *_COLUMNS, box=None, caption=f"{len(streams)} streams; {ignored} messages ignored", caption_justify="left"
+    )
+    for name, values in sorted(streams.items()):
+        earlier = before.get(name, {})
+        frames, waited = (max(values[key] - earlier.get(key, 0), 0) for key in ("frames", "latency_seconds"))
+        cells = [
+            printable(name) or '""',
+            f"{frames / seconds:.0f}",
+            f"{1e3 * waited / frames:.2f} ms" if frames else "-",
+            *(form.format(values[key]) if key in values else "-" for key, form in _GAUGES.items()),
+            ", ".join(f"{count} {printable(status)}" for status, count in values["statuses"].items()),
+        ]
+        table.add_row(*map(Text, cells), style="yellow" if set(values["statuses"]) - {"ok"} else None)
+    return table
+
+
+_GAUGES = {
+    "gamma": "{:.2g}",
+    "method": "{!s}",
+    "memory": "{:g}",
+    "snr_decibels": "{:.1f} dB",
+    "dropped_frames": "{:.0f}",
+    "missing_frames": "{:.0f}",
+}
