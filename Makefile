@@ -1,14 +1,22 @@
 PYTHON ?= python3
 VENV := .venv
-BENCHMARKS := accuracy safety talk front_end speed
+GNURADIO_PYTHON ?= /usr/bin/python3
+GNURADIO_VENV := .venv-gnuradio
+BENCHMARKS := accuracy safety talk front_end speed soak
 
-.PHONY: demo test lint $(BENCHMARKS)
+.PHONY: demo test test-gnuradio gnuradio-benchmark lint $(BENCHMARKS)
 
 demo: $(VENV)/.installed
 	$(VENV)/bin/dlcv demo
 
 test: $(VENV)/.installed-test
 	$(VENV)/bin/python -m pytest -q
+
+test-gnuradio: $(GNURADIO_VENV)/.installed
+	$(GNURADIO_VENV)/bin/python -m pytest -q -o addopts="--import-mode=importlib -ra" tests/gnuradio
+
+gnuradio-benchmark: $(GNURADIO_VENV)/.installed
+	$(GNURADIO_VENV)/bin/python -m benchmarks.linear_equalizer
 
 lint: $(VENV)/.installed-lint
 	$(VENV)/bin/ruff check .
@@ -25,4 +33,11 @@ $(VENV)/.installed: pyproject.toml
 
 $(VENV)/.installed-%: $(VENV)/.installed
 	$(VENV)/bin/pip install --quiet --editable '.[$*]'
+	touch $@
+
+# Debian's GNU Radio is built against NumPy 1.
+$(GNURADIO_VENV)/.installed: pyproject.toml $(wildcard blocks/*.yml)
+	$(GNURADIO_PYTHON) -c "import gnuradio.gr"
+	$(GNURADIO_PYTHON) -m venv --system-site-packages $(GNURADIO_VENV)
+	$(GNURADIO_VENV)/bin/pip install --quiet --editable . 'numpy<2' pytest pytest-timeout
 	touch $@

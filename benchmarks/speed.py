@@ -15,6 +15,7 @@ import dlcv_stream as dlcv
 from dlcv_stream.simulation import Link
 
 from . import rivals
+from .file_speed import files, long_recording
 from .service_speed import service
 from .tables import geometric_mean, print_machine, print_table
 from .timing import interleaved
@@ -204,7 +205,7 @@ def start_up():
 
 def main():
     print_machine()
-    for section in (pilots_only, features, slot, threads, scaling, service, start_up):
+    for section in (pilots_only, features, slot, threads, scaling, service, files, long_recording, start_up):
         if section.__name__ in sys.argv or len(sys.argv) == 1:
             section()
 

@@ -1,6 +1,7 @@
 """The other ends of our sockets, written from docs/wire.md without importing the package."""
 
 import signal
+import socket
 import subprocess
 
 import msgpack
@@ -33,6 +34,11 @@ def open_socket(kind, address=ANYWHERE, bind=None, **options):
         setattr(socket, name, value)
     (socket.bind if bind or (bind is None and address == ANYWHERE) else socket.connect)(address)
     return socket
+
+
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
 
 
 def address_of(socket):

@@ -68,7 +68,7 @@ def replay_files(
             from ..receiver.equalizer import warm_up
 
             warm_up()  # or every worker would compile
-            local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
+            local: dict[str, Any] = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
             local["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
             cluster = LocalCluster(n_workers=min(workers or 1, len(jobs)), threads_per_worker=1, **local)
             scheduler = opened.enter_context(cluster).scheduler_address

@@ -111,5 +111,10 @@ class DetectingFinder:
 
 
 def _orthonormal(pilots: np.ndarray) -> np.ndarray:
+    """A basis of the pilots. Where they hold a constant, as DFT pilots do, it goes: any DC offset would match it."""
     _, singular_values, rows = np.linalg.svd(pilots.astype(complex), full_matrices=False)
-    return np.ascontiguousarray(rows[singular_values > 1e-4 * singular_values[0]])
+    basis = rows[singular_values > 1e-4 * singular_values[0]]
+    constant = basis.sum(1, keepdims=True)
+    if len(basis) > 1 and np.sum(abs(constant) ** 2) > basis.shape[1] / 2:
+        basis = np.linalg.svd(constant)[0][:, 1:].conj().T @ basis
+    return np.ascontiguousarray(basis)

@@ -44,7 +44,7 @@ class Framer:
         self._buffer: SampleBuffer | None = None
         self._place: Place | None = None
         self._clocks: deque[tuple[int, float, float]] = deque()  # sample, its time, samples a second
-        self._end = 0
+        self._end, self._latest = 0, Samples(None)
 
     def check(self, channels: int) -> None:
         """Raise now what the first samples of this many antennas would."""

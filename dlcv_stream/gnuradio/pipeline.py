@@ -26,7 +26,7 @@ class Pipeline(gr.hier_block2):
         self.outbox, fronts = Outbox(), [blocks.copy(gr.sizeof_gr_complex) for _ in range(inputs)]
         self._worker = _Worker(name, fronts, outputs, step, self.outbox)
         for port, front in enumerate(fronts):
-            front.set_min_output_buffer(_BUFFER)
+            front.set_min_output_buffer(0, _BUFFER)
             self.connect((self, port), front, (self._worker, port))
         for port in range(outputs):
             self.connect((self._worker, port), (self, port))
@@ -45,7 +45,8 @@ class _Worker(PythonBlock):
         self._fronts, self._step, self._outbox = fronts, step, outbox
         self._flushed = self.listened_to = False
         self.message_port_register_out(symbol("diagnostics"))
-        self.set_min_output_buffer(_BUFFER)
+        for port in range(outputs):
+            self.set_min_output_buffer(port, _BUFFER)
 
     def start(self) -> bool:
         self._flushed, self.listened_to = False, not pmt.is_null(self.message_subscribers(symbol("diagnostics")))

@@ -36,10 +36,10 @@ class FrameSink(PythonBlock):
     ) -> None:
         check_number("antennas", antennas, 1, MAX_ANTENNAS, whole=True)
         topic_of(stream)
-        self._labels = {"stream": stream, "constellation": plain_constellation(constellation)}
+        self._labels: dict[str, Any] = {"stream": stream, "constellation": plain_constellation(constellation)}
         if constellation is not None:
             layer_points(self._labels["constellation"])
-        self._socket = {"bind": bind, "access": settings_from(options, Access)}
+        self._socket: dict[str, Any] = {"bind": bind, "access": settings_from(options, Access)}
         self.framer = Framer(pilots, **options)
         self.framer.check(antennas)
         self._sink: SocketSink | None = SocketSink(address, **self._socket, stop=Stop(_PATIENCE))

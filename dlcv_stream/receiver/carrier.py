@@ -37,14 +37,14 @@ def acquire(filters: Array, samples: Array, instants: Array, alphabets: Alphabet
             bins[0, int((instants[i] - first) / width)] += raised
             by_chance += abs2(raised)
         rate, peak = _strongest_tone(bins[0], order * _MAX_OFFSET * width)
-        if peak > 12 * by_chance:
+        if peak > 12 * by_chance and peak - _tone_power(bins[0], 0.0) > 7 * by_chance:
             offsets[m] = rate / (order * width)
     return offsets
 
 
 @kernel
 def _strongest_tone(values: Array, limit: float) -> tuple[float, float]:
-    """Its rate, within ±limit radians a value, and its power. The rate is 0 unless another is clearly stronger."""
+    """Its rate, within ±limit radians a value, and its power."""
     still, most = _tone_power(values, 0.0), 0.0
     for value in values:
         most += abs2(value) * len(values)
@@ -55,8 +55,6 @@ def _strongest_tone(values: Array, limit: float) -> tuple[float, float]:
         power = _tone_power(values, k * step)
         if power > peak:
             best, peak = k * step, power
-    if not peak > 1.2 * still:
-        return 0.0, still
     below, above = _tone_power(values, best - step), _tone_power(values, best + step)
     return best + step * min(max((above - below) / (4 * peak - 2 * below - 2 * above), -1.0), 1.0), peak
 

@@ -72,8 +72,8 @@ class Engine:
             if frame.pilot_positions is not None and pilot_length:
                 instants, order = _nearest_first(np.asarray(frame.pilot_positions), length)
                 rx_data = rx_data[..., order]
-        symbols = np.empty((links, layers, length), precision)
-        weights = np.empty((links, antennas, layers), DOUBLE)
+        symbols: np.ndarray = np.empty((links, layers, length), precision)
+        weights: np.ndarray = np.empty((links, antennas, layers), DOUBLE)
         per_link, per_layer = np.zeros((links, 6)), np.zeros((3, links, layers))
         data = as_block(stacked(rx_data, precision))
         given = data, pilots, rx_pilots, instants, alphabets, frame.pilots is not None, real

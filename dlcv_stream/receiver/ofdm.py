@@ -67,10 +67,11 @@ class GridEqualizer:
         # Weights from pilots alone are best in the middle of their window. Decisions need all the data in it.
         overlap = 1 if self._alphabets else 3
         tilings = {w: tiling(self._mask, data, w, max(w // overlap, 1)) for w in widths}
+        usable = [w for w, groups in tilings.items() if all(tiles.pilots.size for tiles in groups)]
+        sloping = [w for w in usable if all(np.ptp(tiles.pilot_offsets, axis=1).all() for tiles in tilings[w])]
         self._tilings = {
-            w: [(tiles, Equalizer(**{"method": "temporal"} | options)) for tiles in groups]
-            for w, groups in tilings.items()
-            if all(tiles.pilots.size for tiles in groups)
+            w: [(tiles, Equalizer(**{"method": "temporal"} | options)) for tiles in tilings[w]]
+            for w in sloping or usable
         }
         if not self._tilings:
             raise ValueError(f"pilot_mask leaves a tile of width {widths[-1]} without pilots; is data_mask right?")

@@ -38,20 +38,25 @@ def judge(lesson: Lesson, learned: Learned, start: Quality, original: Array, ori
         mean_excess += excesses[m] / layers
     chance = 2.5 * math.sqrt(1 / lead + 1 / length)
     all_noisy, doubted = mean_excess > 0.4 + chance / math.sqrt(layers), False
+    rejected = vector(layers)
     for m in range(layers):
         gain = learned.quality.gains[m]
         noisy = excesses[m] > (0.4 if all_noisy else 0.7 + 1.4 * chance)
-        rejected = _stretched(lesson, learned, on_known, start, m)
-        clustered = relative_noise(lesson.alphabets, m, gain, variances[m]) < 0.06
-        if noisy and not (rejected or clustered):
+        rejected[m] = _stretched(lesson, learned, on_known, start, m)
+        clustered = relative_noise(lesson.alphabets, m, gain, variances[m]) < 0.1
+        if noisy and not (rejected[m] or clustered):
             after = _misfit(columns(learned.estimates[m : m + 1], lead, lead + length), m, gain, lesson.alphabets)
-            rejected = after > 0.75 * _misfit(original[m : m + 1], m, original_gains[m], lesson.alphabets)
+            rejected[m] = after > 0.75 * _misfit(original[m : m + 1], m, original_gains[m], lesson.alphabets)
         if not noisy:
             variances[m] = learned.quality.variances[m]
-        weights[m] = 0.0 if rejected else min(learned.trust / _FULL_TRUST, 1.0)
+        doubted |= rejected[m] > 0 or excesses[m] > 0.7 + 1.4 * chance
+    all_wrong = (
+        len(lesson.alphabets.counts) == 1 and layers > 2 and rejected.mean() > 0.45
+    )  # one constellation, wrong for many
+    for m in range(layers):
+        weights[m] = 0.0 if rejected[m] or all_wrong else min(learned.trust / _FULL_TRUST, 1.0)
         if start.variances[m] > power_of(lesson.alphabets, m):  # the pilots' own estimates are worse than zeros
             weights[m] = 1.0
-        doubted |= rejected or excesses[m] > 0.7 + 1.4 * chance
     return Verdict(weights, variances, doubted)
 
 

@@ -61,7 +61,7 @@ class FrameSet:
         if "pilots" in shared and shared["pilots"].ndim == len(self._arrays["rx_data"].shape) > 2:
             shared["pilots"] = shared["pilots"].squeeze(self._axis)
         for seq in range(self._count):
-            parts = shared | {name: next(frames) for name, frames in varying.items()}
+            parts: dict[str, Any] = shared | {name: next(frames) for name, frames in varying.items()}
             row = self._modulations[seq % len(self._modulations)] if self._count > 1 else self._modulations
             names = [name.strip() for name in np.ravel(row).astype(str).tolist()]
             self.progress = (seq + 1) / self._count

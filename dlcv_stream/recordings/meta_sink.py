@@ -1,6 +1,7 @@
 """Files from GNU Radio's File Meta Sink: a PMT header before each segment, or all of them in NAME.hdr."""
 
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -34,7 +35,7 @@ class MetaSinkFile:
         self.files, self.progress = [path, _detached(path)], 0.0
 
     def __iter__(self) -> Iterator[Samples]:
-        path, expected_time = self.files[0], None
+        path, time = self.files[0], -math.inf
         with blamed_on(path, _EXPECTED), ExitStack() as opened:
             data, size = opened.enter_context(open(path, "rb")), path.stat().st_size
             headers = opened.enter_context(open(self.files[1], "rb")) if self.files[1].exists() else data
@@ -47,15 +48,14 @@ class MetaSinkFile:
                 count = header["bytes"] // encoding.size
                 if not count and pmt.serialize("strt") not in headers.peek(_HEADER_BYTES)[:_HEADER_BYTES]:
                     count = (size - data.tell()) // encoding.size
-                time = sum(header["rx_time"])
-                jumped = expected_time is not None and abs(time - expected_time) > max(0.5 / rate, 4 * np.spacing(time))
-                for index, values in enumerate(encoding.read(data, count)):
+                # Headers that a tag has caused repeat an old time, so only a step forward is believed.
+                stamp = sum(header["rx_time"])
+                jumped = stamp > time + max(0.5 / rate, 4 * np.spacing(stamp))
+                gap, time = UNKNOWN_GAP if jumped and time > -math.inf else 0, stamp if jumped else time
+                for values in encoding.read(data, count):
                     self.progress, count = data.tell() / size, count - values.shape[1]
-                    first = index == 0
-                    yield Samples(
-                        values, gap=UNKNOWN_GAP if jumped and first else 0, time=time if first else None, rate=rate
-                    )
-                    expected_time = time = time + values.shape[1] / rate
+                    yield Samples(values, gap=gap, time=time, rate=rate)
+                    gap, time = 0, time + values.shape[1] / rate
                 if count:
                     _log.warning(f"{path} is cut off: its last segment lacks {count} samples")
                     return

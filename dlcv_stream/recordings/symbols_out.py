@@ -59,7 +59,7 @@ class SigmfWriter(RawWriter):
     def write(self, item: Equalized | Frame) -> None:
         start = self.length
         super().write(item)
-        note = {"core:sample_start": start, "core:sample_count": self.length - start}
+        note: dict[str, object] = {"core:sample_start": start, "core:sample_count": self.length - start}
         note |= {
             f"dlcv:{name}": _plain(getattr(item, name)) for name in _NOTED if getattr(item, name, None) is not None
         }

@@ -2,19 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-
-from ..frames import Equalized
 
 _COLOURS = ("#999999", "#e69f00", "#0072b2", "#009e73")
 _FRAMES_SHOWN = 10
 
 
-def save_comparison(results: Mapping[str, Sequence[Equalized]], jammer_start: int, path: Path) -> None:
+def save_comparison(results: Mapping[str, Sequence[Any]], jammer_start: int, path: Path) -> None:
     figure = Figure(figsize=(11, 5.8), layout="constrained")
-    top, bottom = figure.subfigures(2, 1)
+    top, bottom = figure.subfigures(2, 1, squeeze=False)[:, 0]
     top.suptitle("Symbols under the jammer")
     errors, loadings = bottom.subplots(1, 2)
     for axes, colour, (name, run) in zip(top.subplots(1, len(results)), _COLOURS, results.items(), strict=True):

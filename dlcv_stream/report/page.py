@@ -16,7 +16,8 @@ _HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
 <style>
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 1000px; margin: 2em auto; padding: 0 1em; color: #222 }
 h1, h2, td { overflow-wrap: anywhere } h2 { border-top: 1px solid #ccc; padding-top: 1em } img { max-width: 100% }
-table { border-collapse: collapse } th, td { text-align: left; padding: .2em 1.5em .2em 0; border-bottom: 1px solid #eee }
+table { border-collapse: collapse }
+th, td { text-align: left; padding: .2em 1.5em .2em 0; border-bottom: 1px solid #eee }
 </style>"""
 
 

@@ -99,7 +99,8 @@ def decode_result(message: Message) -> Equalized:
         for name, value in values.items():
             if isinstance(value, dict) and name != "meta":
                 values[name] = decode_array(name, value)
-        result = Equalized(**values | {"stream": message.stream, "arrival": message.arrival})
+        values.update(stream=message.stream, arrival=message.arrival)
+        result = Equalized(**values)
         if leading := result.symbols.shape[:-2]:
             result.method, result.status = (np.reshape(text, leading) for text in (result.method, result.status))
     except (ValueError, TypeError, AttributeError) as error:
@@ -195,7 +196,12 @@ def encode_constellation(constellation: Any) -> Any:
 
 
 def _result_body(result: Equalized, weights: bool) -> dict[str, Any]:
-    body = {"v": VERSION, "seq": result.seq, "count": result.count, "symbols": encode_array(result.symbols)}
+    body: dict[str, Any] = {
+        "v": VERSION,
+        "seq": result.seq,
+        "count": result.count,
+        "symbols": encode_array(result.symbols),
+    }
     body["gain"], body["noise_var"] = encode_array(result.gain), encode_array(result.noise_var)
     for name in _PER_LINK:
         value = getattr(result, name)

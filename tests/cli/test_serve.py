@@ -9,7 +9,7 @@ import dlcv_stream as dlcv
 from benchmarks import recordings as real
 from dlcv_stream.simulation import Link
 from tests.oracles import error_db
-from tests.peers import ANYWHERE, Client, address_of, open_socket, pack, unpack
+from tests.peers import ANYWHERE, Client, address_of, free_address, open_socket, pack, unpack
 
 FRAMES = list(Link(4, 2, 8, 20).frames(12))
 
@@ -92,8 +92,7 @@ def test_record_without_an_output_subscribes(start):
 @pytest.mark.parametrize("scheme", ["tcp", "ipc"])
 @pytest.mark.parametrize("kind", ["push", "pub"])
 def test_a_sender_hands_everything_to_a_slow_receiver_before_it_exits(start, tmp_path, scheme, kind):
-    with open_socket(zmq.PUSH) as probe:
-        address = address_of(probe) if scheme == "tcp" else f"ipc://{tmp_path}/link"
+    address = free_address() if scheme == "tcp" else f"ipc://{tmp_path}/link"
     sender = start("simulate", "--output", address, "--output-socket", kind, "--frames", 300, "--data-length", 8)
     receiver = open_socket(zmq.SUB if kind == "pub" else zmq.PULL, address, rcvhwm=2, rcvtimeo=5000)
     if kind == "pub":

@@ -1,0 +1,30 @@
+id: dlcv_frame_sink
+label: Frame Sink
+category: '[dlcv]'
+flags: [python]
+parameters:
+- {id: address, label: Address, dtype: string, default: 'tcp://127.0.0.1:5555'}
+- {id: pilots, label: Pilots, dtype: raw, default: '[1, -1, 1, 1, -1, -1, -1, 1] * 4'}
+- {id: antennas, label: Antennas, dtype: int, default: '1'}
+- {id: data_length, label: Data Length, dtype: raw, default: None}
+- {id: period, label: Period, dtype: raw, default: None}
+- {id: offset, label: Offset, dtype: int, default: '0', hide: '${ ''none'' if period else ''all'' }'}
+- {id: tag, label: Start Tag, dtype: string, default: ''''''}
+- {id: taps, label: Taps, dtype: int, default: '1'}
+- {id: sps, label: Samples/Symbol, dtype: int, default: '1'}
+- {id: stream, label: Stream Name, dtype: string, default: ''''''}
+- {id: constellation, label: Constellation, dtype: raw, default: None}
+- {id: options, label: More Options, dtype: raw, default: '{}', hide: part}
+inputs:
+- {label: in, domain: stream, dtype: complex, multiplicity: '${ antennas }'}
+asserts: ['${ antennas > 0 }', '${ taps > 0 }', '${ sps > 0 }', '${ len(pilots) > 0 }', '${ not (period and tag) }', '${ bool(period or tag) or data_length is not None }']
+templates: {imports: from dlcv_stream import gnuradio as dlcv, make: 'dlcv.FrameSink(${address}, ${pilots}, ${antennas}, ${stream}, ${constellation}, data_length=${data_length}, period=${period}, offset=${offset},
+    tag=${tag} or None, taps=${taps}, sps=${sps}, **${options})'}
+documentation: |
+  Binds the Address, and pushes frames to `dlcv serve --input ADDRESS`.
+
+  Frames are found on a Period (in samples), at a Start Tag, or with neither by detecting the Pilots. Pilots are
+  one row for each layer.
+
+  More Options: a dict of further keywords, such as {'key': 'radio.key_secret', 'allow': 'service.key'}.
+file_format: 1
