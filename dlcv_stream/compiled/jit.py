@@ -1,4 +1,4 @@
-"""The three ways in which this package uses Numba: inner kernels, inlined helpers and cached entries."""
+"""How this package uses Numba: cached entries that Python calls, and three kinds of function beneath them."""
 
 import hashlib
 import logging
@@ -29,6 +29,15 @@ def kernel(function: F) -> F:
 def inlined(function: F) -> F:
     """Compile a function into each kernel that calls it, so that its values stay in registers."""
     return _without_literals(numba.njit(forceinline=True, **_INNER)(function))
+
+
+def spliced(function: F) -> F:
+    """Paste a function into its one caller before compiling.
+
+    Numba optimises and assembles every kernel together with all that it calls, so each level near the top of
+    the call tree would cost several seconds of a cold start.
+    """
+    return numba.njit(inline="always", **_INNER)(function)
 
 
 def entry(function: F) -> F:
@@ -104,5 +113,7 @@ def _source_digest(function: Callable[..., Any]) -> str:
     root = Path(__file__).parents[1]
     folders = {root / "compiled", root / "loading", Path(function.__code__.co_filename).parent}
     sources = (file.read_bytes() for folder in sorted(folders) for file in sorted(folder.glob("*.py")))
-    kernels = [source for source in sources if re.search(rb"^@(kernel|inlined|intrinsic|entry)", source, re.MULTILINE)]
+    kernels = [
+        source for source in sources if re.search(rb"^@(kernel|inlined|spliced|intrinsic|entry)", source, re.MULTILINE)
+    ]
     return hashlib.sha256(b"".join(kernels)).hexdigest()[:12]

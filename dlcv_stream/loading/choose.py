@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..compiled.jit import kernel
+from ..compiled.jit import kernel, spliced
 from ..compiled.lanes import WIDTH
 from ..compiled.matrices import Array
 from ..frames import METHODS
@@ -54,7 +54,7 @@ def cross_validate(pilots: Pilots, samples: Array, past: Sums, data: Data) -> Fi
     return Fit(spectrum, cross, size, method, _search(method, spectrum, cross, pilots, data, False))
 
 
-@kernel
+@spliced
 def apply_rule(fit: Fit, rule: Rule, pilots: Pilots, samples: Array, data: Data) -> Fit:
     """The same training, loaded as `rule` asks."""
     spectrum, cross, size, method, choice = fit

@@ -7,7 +7,7 @@ posterior means: an unreliable one only repeats what the weights already say, an
 import math
 from typing import NamedTuple
 
-from ..compiled.jit import kernel
+from ..compiled.jit import kernel, spliced
 from ..compiled.matrices import (
     Array,
     abs2,
@@ -61,7 +61,7 @@ class Learned(NamedTuple):
     trust: float  # 0 where decisions tell nothing new, 1 where they are certain
 
 
-@kernel
+@spliced
 def learn(lesson: Lesson, filters: Array, quality: Quality) -> Learned:
     """Start from the weights `filters`, of this `quality`. Let them slope in time if the channel drifts."""
     learned = _grow(lesson, filters, quality)
@@ -103,7 +103,7 @@ def learn(lesson: Lesson, filters: Array, quality: Quality) -> Learned:
     )
 
 
-@kernel
+@spliced
 def relearn(known: Array, samples: Array, past: Sums, loading: float) -> tuple[Array, Quality]:
     """Weights to start from, and their quality, with decisions in the place of pilots."""
     spectrum = decompose(samples, past)

@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from ..compiled.jit import borrowed, entry, kernel
+from ..compiled.jit import borrowed, entry, kernel, spliced
 from ..compiled.matrices import Array, adjoint, assign, energy, hermitian_product, matrix
 from ..frames import STATUSES
 from ..loading.choose import SPATIAL, Data, Fit, Rule, apply_rule, filters_of, reads_data
@@ -55,7 +55,8 @@ def process_links(given: Any, rule: Rule, state: State, filled: Any, start: int,
             out.links[link, AGE] = state.links[link].age
         if status < STALE:
             _blank(out, link, status, rule)
-        elif frame.rx_pilots.shape[2]:
+            continue
+        if frame.rx_pilots.shape[2]:
             own = describe(frame.pilots[link]) if link and len(frame.pilots) > 1 else pilots
             samples = adjoint(frame.rx_pilots[link])
             if len(state.links):
@@ -63,11 +64,11 @@ def process_links(given: Any, rule: Rule, state: State, filled: Any, start: int,
                 state.links[link].length = len(samples)
                 assign(state.samples[link, : len(samples)], samples, 1.0)
                 assign(state.targets[link, : len(samples)], adjoint(own.sent), 1.0)
-            _equalize(frame, rule, state, out, link, own, samples, status)
         else:
             length = state.links[link].length
             own = describe(adjoint(state.targets[link, :length]))
-            _equalize(frame, rule, state, out, link, own, state.samples[link, :length], status)
+            samples = state.samples[link, :length]
+        _equalize(frame, rule, state, out, link, own, samples, status)
 
 
 @kernel
@@ -110,7 +111,7 @@ def _blank(out: Output, link: int, status: int, rule: Rule) -> None:
     out.weights[link].fill(0)
 
 
-@kernel
+@spliced
 def _equalize(
     frame: Input,
     rule: Rule,

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compiled.jit import inlined, kernel
+from ..compiled.jit import inlined, kernel, spliced
 from ..compiled.matrices import (
     Array,
     abs2,
@@ -143,7 +143,7 @@ def _align(state: State, link: int, pilots: Pilots, received: Array) -> bool:
     return not (mean_error <= limit and worst_error <= usual + pilots.power * (0.5 + 2 / math.sqrt(length)))
 
 
-@kernel
+@spliced
 def best_fit(state: State, link: int, pilots: Pilots, samples: Array, data: Data) -> tuple[Fit, int]:
     """The training cross-validated with the best past, and that past's index."""
     if len(state.factors) == 1:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..compiled.jit import kernel
+from ..compiled.jit import kernel, spliced
 from ..compiled.matrices import Array, add_to, adjoint, assign, columns, matrix, times, vector
 from ..loading.choose import Fit
 from ..loading.spectrum import Sums
@@ -24,7 +24,7 @@ class Revision(NamedTuple):
     doubted: bool  # the data contradicts the constellation or the pilots
 
 
-@kernel
+@spliced
 def revise(
     first: Lesson, filters: Array, data: Block, symbols: Block, quality: Quality, offsets: Array, keep: bool
 ) -> Revision:
