@@ -68,10 +68,12 @@ def resident_mib(process):
     return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
 
 
-def endurance(count, streams=100):
+def endurance(count, streams=100, watched=False):
     """Each frame is answered once and in order, and memory is flat after the first fifth."""
     with processes() as start:
-        client, sizes, window = Client(start), [], 64
+        client, sizes, window = Client(start, *["--metrics", 0] * watched), [], 64
+        if watched:
+            start("monitor", client.addresses[2], stdout=subprocess.DEVNULL)
         began = time.perf_counter()
         for i in range(count + window):
             if i < count:
@@ -276,9 +278,25 @@ def killed_recorder():
     return {"answers": len(live), "dropped": 1200 - len(live), "expiries": expiries}
 
 
+def shutdown():
+    """SIGTERM, with frames coming in and nobody downstream."""
+    with processes() as start:
+        client = Client(start, "--metrics", 0)
+        client.ask(pack(FRAMES[0]))
+        client.receiver.close()
+        for frame in FRAMES:
+            client.send(pack(frame))
+        time.sleep(0.3)
+        began = time.perf_counter()
+        assert "could not be delivered" in client.service.stop()
+        return {"seconds to exit": time.perf_counter() - began}
+
+
 def main():
     print_machine()
     print("endurance", endurance(1_000_000), flush=True)
+    print("endurance, watched", endurance(200_000, watched=True), flush=True)
+    print("shutdown", shutdown(), flush=True)
     print("restarts", restarts(20), flush=True)
     for mode in ("block", "drop"):
         print("overload", mode, overload(mode, 15), flush=True)

@@ -23,10 +23,6 @@ class FramerBlock(Block):
         self.framers: dict[str, Framer] = {}
         self._ignored = Complaints("ignored samples")
 
-    def process_batch(self, items: list[Any]) -> list[Any]:
-        """A dropped chunk of samples shows as a gap, and is counted as the frames that the gap broke."""
-        return super().process_batch([item for item in items if not isinstance(item, Lost)])
-
     def process(self, item: Any) -> Iterable[Any]:
         if not isinstance(item, Samples):
             return (item,)

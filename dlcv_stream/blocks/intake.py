@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..checks import settings_from
-from ..frames import Samples
+from ..frames import Lost, Samples
 from ..wire.gnuradio import decode_samples
 from ..wire.messages import Garbage, Message, decode_frame
 from .codec import Decoder
@@ -37,7 +37,10 @@ class Intake:
             return map(self._decoder.process_batch, self._source)
         sized = ([(item, len(m.payload)) for m in batch for item in self._decoder.process(m)] for batch in self._source)
         self._batches = dropping_oldest(sized, self.traffic.queue * 2**20, self._source.stop)
-        return self._batches
+        if self.traffic.format in ("dlcv", "pdu"):
+            return self._batches
+        # Dropped samples show as a gap, and are counted as the frames that the gap breaks.
+        return ([item for item in batch if not isinstance(item, Lost)] for batch in self._batches)
 
     def _samples(self, message: Message) -> Samples:
         samples = decode_samples(message, self.traffic.format, self.traffic.channels or 1)

@@ -1,16 +1,14 @@
 """How this package uses Numba: cached entries that Python calls, and three kinds of function beneath them."""
 
-import hashlib
-import logging
-import re
-import threading
+import functools
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.extending import intrinsic
+
+from .cache import load_or_compile
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -18,7 +16,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
 _INNER = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
-_log = logging.getLogger(__name__)
+_ENTRY = {**_OPTIONS, "nogil": True, "no_cfunc_wrapper": True}
 
 
 def kernel(function: F) -> F:
@@ -47,26 +45,13 @@ def entry(function: F) -> F:
     types of the first call's, and all arrays must be C-ordered.
     """
 
-    def build(signature: tuple[Any, ...]) -> Callable[..., Any]:
-        # Numba's cache watches only the entry's own file. A new name sees a change in any callee too.
-        function.__qualname__ = f"{function.__name__}_{_source_digest(function)}"
-        options = {**_OPTIONS, "nogil": True, "no_cfunc_wrapper": True}
-        notice = threading.Timer(3, _log.info, ["compiling the kernels: this takes up to a minute, once"])
-        notice.daemon = True
-        notice.start()
-        try:
-            return numba.njit(cache=True, **options)(function).compile(signature)
-        except RuntimeError:  # no cache folder is writable
-            return numba.njit(**options)(function).compile(signature)
-        finally:
-            notice.cancel()
-
     machine_code = None
 
+    @functools.wraps(function)
     def call(*arguments: Any) -> Any:
         nonlocal machine_code
         if machine_code is None:
-            machine_code = build(tuple(map(_type_of, arguments)))
+            machine_code = load_or_compile(function, tuple(map(_type_of, arguments)), _ENTRY)
         return machine_code(*arguments)
 
     return cast(F, call)
@@ -106,14 +91,3 @@ def _without_literals(dispatcher: Any) -> Any:
     resolve = dispatcher.get_call_template
     dispatcher.get_call_template = lambda args, kws: resolve([numba.types.unliteral(a) for a in args], kws)
     return dispatcher
-
-
-def _source_digest(function: Callable[..., Any]) -> str:
-    """Of the files with kernels in them, in the entry's own package and those that it builds on."""
-    root = Path(__file__).parents[1]
-    folders = {root / "compiled", root / "loading", Path(function.__code__.co_filename).parent}
-    sources = (file.read_bytes() for folder in sorted(folders) for file in sorted(folder.glob("*.py")))
-    kernels = [
-        source for source in sources if re.search(rb"^@(kernel|inlined|spliced|intrinsic|entry)", source, re.MULTILINE)
-    ]
-    return hashlib.sha256(b"".join(kernels)).hexdigest()[:12]

@@ -77,14 +77,6 @@ def multiply(out: Array, a: Array, b: Array, lower_only: bool) -> None:
     strip = stack_lanes()
     if not inner:
         out.fill(0)
-    if height == 1:  # one layer: each strip is used once, so nothing is gained by copying it
-        for j in range(0, width, WIDTH):
-            real = imag = splat(0.0)
-            for k in range(inner):
-                part = load_some(b, k * width + j, width - j)
-                real, imag = real + element(a, 2 * k) * part, imag + element(a, 2 * k + 1) * part
-            store(out, j, real + times_i(imag), width - j)
-        return
     for k in range(0, inner, STACK_LANES):
         depth = min(STACK_LANES, inner - k)
         for j in range(0, width, WIDTH):

@@ -46,6 +46,7 @@ class Lesson(NamedTuple):
     instants: Array  # (n,) in symbols, about 0 at the known ones
     past: Sums
     loading: float  # as chosen without decisions
+    gamma: float  # to be held, where a rule other than cross-validation gave it; else negative
     alphabets: Alphabets
     real: bool  # all the noise lies on one axis
     shrinkage: bool
@@ -85,6 +86,7 @@ def learn(lesson: Lesson, filters: Array, quality: Quality) -> Learned:
         lesson.instants,
         past,
         lesson.loading,
+        lesson.gamma,
         lesson.alphabets,
         lesson.real,
         lesson.shrinkage,
@@ -138,8 +140,10 @@ def _grow(lesson: Lesson, filters: Array, quality: Quality) -> Learned:
         rotate(turned, lesson.instants, offsets, 1.0)
         cross, trust = project(spectrum, turned, past), _trust(lesson, quality, doubts, size)
         if not revisions:
+            # Not from the flat end far below the eigenvalues, unless the noise is that far below them too.
+            near = max(choice.loading, spectrum.values[-1] * min(10 * noise_ratio(quality), 1 / 3))
             scored = _SCORED if size == length else _SCORED // 2
-            choice = _choose(spectrum, cross, turned, choice.loading, lesson.shrinkage, scored)
+            choice = _choose(spectrum, cross, turned, near, lesson.shrinkage, scored)
         if size == length and not revisions and past.size > 0:
             # The past was chosen to help the pilots. A whole frame may do better without it.
             nothing = Sums(past.yy, past.xy, 0.0)
@@ -150,6 +154,8 @@ def _grow(lesson: Lesson, filters: Array, quality: Quality) -> Learned:
                 spectrum, cross, choice, past = alone, alone_cross, alone_choice, nothing
         # Doubtful decisions are near linear in y, which any small loading fits: they cannot choose one.
         loading = choice.loading**trust * lesson.loading ** (1 - trust)
+        if lesson.gamma >= 0:
+            loading = lesson.gamma * (size + past.size)
         fit = Fit(spectrum, cross, size + past.size, TEMPORAL, Choice(loading, choice.cost, choice.scale**trust))
 
         grown = _next_size(size, length, past, trust)
@@ -203,7 +209,7 @@ def _trust(lesson: Lesson, quality: Quality, doubts: Array, size: int) -> float:
 def _choose(spectrum: Spectrum, cross: Array, targets: Array, near: float, shrinkage: bool, scored: int) -> Choice:
     """With this many symbols the cost has one broad minimum, which a sample of them finds."""
     problem = TemporalProblem(spectrum, cross, targets, max(min(targets.size // scored, targets.shape[1] // 16), 1))
-    centre = min(max(near, spectrum.values[-1] / 3), spectrum.values[0])
+    centre = min(near, spectrum.values[0])
     return temporal_choice_between(problem, centre / _WINDOW, centre * _WINDOW, shrinkage)
 
 

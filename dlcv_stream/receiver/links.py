@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ..compiled.jit import borrowed, entry, kernel, spliced
 from ..compiled.matrices import Array, adjoint, assign, energy, hermitian_product, matrix
 from ..frames import STATUSES
-from ..loading.choose import SPATIAL, Data, Fit, Rule, apply_rule, filters_of, reads_data
+from ..loading.choose import FIXED, SPATIAL, Data, Fit, Rule, apply_rule, filters_of, reads_data
 from ..loading.pilots import Pilots, describe
 from .block import Block, apply_filters, covariance_of, energy_of, length_of, of_link
 from .calibration import Quality, from_channel_estimate, from_left_out_pilots, mean_square_error
@@ -157,6 +157,7 @@ def _equalize(
             instants,
             past,
             fit.choice.loading,
+            fit.choice.loading / fit.size if rule.method >= FIXED else -1.0,
             frame.alphabets,
             frame.real,
             rule.shrinkage,
@@ -165,19 +166,22 @@ def _equalize(
         used, newest, doubted = revise(lesson, filters, block, symbols, quality, offsets, remembers(state))
         size = newest.size
         if doubted:
-            status = min(status, MISMATCH)
+            status, used = min(status, MISMATCH), fit
         else:
             filters = filters_of(used)
     if remembers(state):
         remember(state, link, newest if size else sums_of(pilots.sent, samples), filters, error_on_pilots)
 
+    _report(out, link, used, filters, quality)
+    out.links[link, METHOD], out.links[link, MEMORY], out.links[link, STATUS] = fit.method, state.factors[index], status
+
+
+@kernel
+def _report(out: Output, link: int, fit: Fit, filters: Array, quality: Quality) -> None:
     assign(out.weights[link], adjoint(filters), 1.0)
-    row = out.links[link]
-    row[ALPHA] = 1 / used.choice.scale
-    row[GAMMA] = used.choice.loading / used.size * row[ALPHA]
-    row[METHOD], row[MEMORY], row[STATUS] = fit.method, state.factors[index], status
-    for m in range(len(filters)):
-        gain = quality.gains[m]
+    out.links[link, ALPHA] = 1 / fit.choice.scale
+    out.links[link, GAMMA] = fit.choice.loading / fit.size / fit.choice.scale
+    for m, gain in enumerate(quality.gains):
         out.layers[GAIN, link, m] = gain
         out.layers[NOISE_VAR, link, m] = quality.variances[m] / (gain * gain) if gain * gain > 0 else math.inf
 

@@ -42,7 +42,9 @@ def revise(
         lead, share = len(samples), (stop - start) / length
         samples = _stacked(samples, adjoint(read(data, start, stop)))
         instants = _centred(first.instants[len(first.samples) + start - lead :], lead, len(samples))
-        lesson = Lesson(known, samples, instants, past, first.loading, first.alphabets, first.real, first.shrinkage)
+        lesson = Lesson(
+            known, samples, instants, past, first.loading, first.gamma, first.alphabets, first.real, first.shrinkage
+        )
         learned = learn(lesson, filters, start_quality)
 
         revised, original = columns(learned.estimates, lead, len(samples)), read(symbols, start, stop)

@@ -10,6 +10,7 @@ from .files import FileError, blamed_on
 from .raw import raw_datatype, raw_encoding
 
 _MAX_BYTES = 256 << 20
+_PARTS = {"i": 0, "re": 0, "real": 0, "q": 1, "im": 1, "imag": 1}
 _TEXT_ENDINGS = (".txt", ".csv", ".tsv")
 
 
@@ -53,16 +54,19 @@ def _oriented(path: Path, values: np.ndarray, layers: int | None) -> np.ndarray:
 
 def _from_text(path: Path, layers: int | None) -> np.ndarray:
     rows: list[list[complex]] = []
+    names: list[str] = []
     for number, line in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
-        line = re.sub(r"[#%].*|[\[\]\"]", "", line).replace("−", "-")
+        # Comments, but not a spreadsheet's #N/A or #DIV/0!
+        line = re.sub(r"#(?![A-Z/0]+[!?]|N/A).*|%.*|[\[\]\"]", "", line).replace("−", "-")
         line = re.sub(r"\s*([+-])\s+", r"\1", line).replace("+-", "-")  # MATLAB prints 1 + 2i
         if re.search(r"\d,\d", line) and re.search(r"[;\t]", line):
             raise FileError(f"{path}: line {number} may have decimal commas; save the numbers with decimal points")
         words = [word for word in re.split(r"[\s,;]+", line) if word]
         if not words or (not rows and not any(character.isdigit() for character in line)):
-            continue  # an empty line, or the columns' names
+            names = [word.lower() for word in words] or names
+            continue
         try:
-            rows.append([complex(word.replace("i", "j").replace("I", "j")) for word in words])
+            rows.append([_number(word) for word in words])
         except ValueError:
             raise FileError(f"{path}: line {number} is not numbers such as 1, -0.7+0.7j or 1 - 2i") from None
         if len(rows[-1]) != len(rows[0]):
@@ -71,7 +75,17 @@ def _from_text(path: Path, layers: int | None) -> np.ndarray:
     if values.imag.any():
         return values
     if values.shape[1] == 2 and len(values) > 1 and layers != 2:
-        if layers is None:
+        parts = [_PARTS.get(name) for name in names]
+        if parts == [1, 0]:
+            values = values[:, ::-1]
+        elif layers is None and parts != [0, 1]:
             raise FileError(f"{path}: two real columns may be I and Q (give --layers 1) or two layers (--layers 2)")
         return values[:, 0] + 1j * values[:, 1]
     return values.real
+
+
+def _number(word: str) -> complex:
+    word = word.replace("i", "j").replace("I", "j")
+    if word.startswith("(") and "j" not in word:
+        raise ValueError("a spreadsheet may mean a negative number by it")
+    return complex(word)

@@ -67,13 +67,14 @@ def _choice(frame: Any, result: Any, state: Any) -> Figure:
     )
     values = state.singular_values[state.singular_values > 1e-13 * state.singular_values[0]]
     gammas, chosen = np.geomspace(1e-3 * values[-1], 100 * values[0], 200), first(result.gamma, 0)
+    label = "chosen" if result.carrier_offset is None else "chosen, with decisions"
     figure = Figure(figsize=(10, 3), layout="constrained")
     curves, spectrum = figure.subplots(1, 2)
     for method, given, colour in (("temporal", None, _BLUE), ("spatial", data, _ORANGE)):
         costs = 10 * np.log10(np.maximum(cost_curve(np.append(gammas, chosen or gammas[0]), x, y, given, state), 1e-30))
         curves.semilogx(gammas, costs[:-1] - costs[:-1].min(), color=colour, label=method)
         if method == first(result.method, 0):
-            curves.plot(chosen, costs[-1] - costs[:-1].min(), "o", color="black", label="chosen")
+            curves.plot(chosen, costs[-1] - costs[:-1].min(), "o", color="black", label=label)
     curves.set(xlabel="γ", ylabel="cost on the pilots, dB over its least", ylim=(-0.5, 15))
     curves.legend()
     spectrum.semilogy(np.arange(1, len(values) + 1), values, "o", color=_BLUE, label="eigenvalues of Cyy")

@@ -69,3 +69,8 @@ def test_layers_may_differ_and_a_frame_overrides_the_option():
 @pytest.mark.parametrize(("frames", "target"), [(real.hhi_short_frames, -21.5), (real.renew, -14.5)])
 def test_real_recordings(recordings, frames, target):
     assert decibels(errors([frames()])) < target
+
+
+def test_decisions_keep_a_fixed_loading():
+    frame = next(Link().frames())
+    assert dlcv.Equalizer(method="fixed", gamma=0.3, constellation="qpsk").process(frame).gamma == pytest.approx(0.3)

@@ -194,7 +194,8 @@ def test_matlab_frame_sets_with_frames_first_or_last(dlcv_command, save, axis):
         ("% from MATLAB\n   1.0 + 2.0i  -3.0 - 4.0i   0.5 + 0.0i", None),
         (" (1.0e+00+2.0e+00j)\n (-3.0e+00+-4.0e+00j)\n (5.0e-01+0.0e+00j)", None),
         ("[1+2i; -3-4i; .5]", None),
-        ("I,Q\n1,2\n-3,-4\n0.5,0\n", 1),
+        ("1,2\n-3,-4\n0.5,0\n", 1),
+        ("Q,I\n2,1\n-4,-3\n0,0.5\n", None),
     ],
 )
 def test_pilots_as_people_type_them(tmp_path, text, layers):
@@ -204,7 +205,14 @@ def test_pilots_as_people_type_them(tmp_path, text, layers):
 
 @pytest.mark.parametrize(
     ("text", "named"),
-    [("1,2\n3,4\n5,6", "--layers"), ("1\n2x", "line 2"), ("0,7;0,7\n1;1", "decimal"), ("", "no pilots")],
+    [
+        ("1,2\n3,4\n5,6", "--layers"),
+        ("1\n2x", "line 2"),
+        ("1\n#DIV/0!", "line 2"),
+        ("1\n(0.5)", "line 2"),
+        ("0,7;0,7\n1;1", "decimal"),
+        ("", "no pilots"),
+    ],
 )
 def test_unclear_pilots_are_refused(tmp_path, text, named):
     (tmp_path / "p.csv").write_text(text)
