@@ -65,7 +65,14 @@ class Learned(NamedTuple):
 @spliced
 def learn(lesson: Lesson, filters: Array, quality: Quality) -> Learned:
     """Start from the weights `filters`, of this `quality`. Let them slope in time if the channel drifts."""
-    learned = _grow(lesson, filters, quality)
+    lead, acquired = lesson.known.shape[1], vector(len(filters))
+    if not lesson.real:  # from the data alone: pilots need not lie on the constellation
+        acquired = acquire(filters, lesson.samples[lead:], lesson.instants[lead:], lesson.alphabets)
+    learned = _grow(lesson, filters, quality, acquired)
+    if acquired.any() and noise_ratio(learned.quality) > noise_ratio(quality):  # the offset may be chance
+        without = _grow(lesson, filters, quality, vector(len(filters)))
+        if noise_ratio(without.quality) < noise_ratio(learned.quality):
+            learned, acquired = without, vector(len(filters))
     if not _drifts(learned, lesson.instants):
         return learned
     antennas = filters.shape[1]
@@ -91,7 +98,7 @@ def learn(lesson: Lesson, filters: Array, quality: Quality) -> Learned:
         lesson.real,
         lesson.shrinkage,
     )
-    sloped = _grow(wider, _widened(filters, len(filters), 2 * antennas), quality)
+    sloped = _grow(wider, _widened(filters, len(filters), 2 * antennas), quality, acquired)
     if noise_ratio(sloped.quality) >= noise_ratio(learned.quality):
         return learned
     return Learned(
@@ -124,11 +131,10 @@ def noise_ratio(quality: Quality) -> float:
 
 
 @kernel
-def _grow(lesson: Lesson, filters: Array, quality: Quality) -> Learned:
+def _grow(lesson: Lesson, filters: Array, quality: Quality, acquired: Array) -> Learned:
     """Take in the symbols block by block, so that each block is near what has been learned. Then revise all."""
     samples, past = lesson.samples, lesson.past
     length = len(samples)
-    acquired = vector(len(filters)) if lesson.real else acquire(filters, samples, lesson.instants, lesson.alphabets)
     offsets = acquired.copy()
     size = _next_size(lesson.known.shape[1], length, past, 0.0)
     estimates = product(filters, adjoint(samples[:size]))

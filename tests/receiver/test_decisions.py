@@ -74,3 +74,10 @@ def test_real_recordings(recordings, frames, target):
 def test_decisions_keep_a_fixed_loading():
     frame = next(Link().frames())
     assert dlcv.Equalizer(method="fixed", gamma=0.3, constellation="qpsk").process(frame).gamma == pytest.approx(0.3)
+
+
+@pytest.mark.parametrize("name", ["qpsk", "16qam", "256qam"])
+def test_pilots_off_the_constellation_raise_no_false_alarm(name):
+    frames = Link(8, 2, 48, 200, 30, "dft", name, 0).frames(100)
+    results = [dlcv.equalize(frame.pilots, frame.rx_pilots, frame.rx_data, constellation=name) for frame in frames]
+    assert {result.status for result in results} == {"ok"}
