@@ -139,13 +139,16 @@ def restarts(rounds):
 
 def overload(mode, seconds):
     """Send twice what the service can answer."""
-    frame = next(Link(16, 4, 24, 400).frames())
+    frame = next(Link(32, 8, 24, 200, pilots="random").frames())
     with processes() as start:
         client = Client(start, "--overload", mode, "--constellation", "qpsk")
         began = time.perf_counter()
-        for _ in range(200):
-            client.ask(pack(frame), b"trial")
-        rate, sent, latencies, sizes = 2 * 200 / (time.perf_counter() - began), [0], [], []
+        for i in range(516):  # with 16 under way, so that the service never waits
+            if i < 500:
+                client.send(pack(frame), b"trial")
+            if i >= 16:
+                client.receiver.recv_multipart()
+        rate, sent, latencies, sizes = 2 * 500 / (time.perf_counter() - began), [0], [], []
 
         def send():
             began = time.monotonic()

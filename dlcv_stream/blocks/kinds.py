@@ -17,7 +17,7 @@ from ..recordings.writers import check_ending
 from ..simulation import Link
 from .chain import Block
 from .endpoint import Access, Endpoint, metrics_address
-from .limits import StreamLimits
+from .limits import StreamLimits, check_equalizer_options
 from .pace import paced
 from .stop import Stop
 from .traffic import FORMATS, Traffic
@@ -100,9 +100,7 @@ def _framer(pilots: Any, layers: int | None = None, **options: Any) -> Opener:
 
 
 def _equalizer(**options: Any) -> Opener:
-    rest = dict(options)
-    settings_from(rest, StreamLimits)
-    Options(**rest)
+    check_equalizer_options(options)
     return lambda stop: blocks.EqualizerBlock(**options)
 
 

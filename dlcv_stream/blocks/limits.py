@@ -1,8 +1,10 @@
 """How much a service holds for its streams."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from ..checks import check_number
+from ..checks import check_number, settings_from
+from ..receiver.options import Options
 
 
 @dataclass(frozen=True)
@@ -23,3 +25,10 @@ class StreamLimits:
         check_number("max_streams", self.max_streams, 1, whole=True)
         check_number("max_state", self.max_state, 0)
         check_number("expire", self.expire, 0)
+
+
+def check_equalizer_options(options: dict[str, Any]) -> None:
+    """Raise what an `EqualizerBlock` would, without loading its kernels."""
+    rest = dict(options)
+    settings_from(rest, StreamLimits)
+    Options(**rest)

@@ -8,13 +8,13 @@ from typing import Any
 from ..checks import names_of
 from ..frames import Equalized, Frame
 from ..receiver.options import Options
-from ..recordings.files import FileError, check_output
+from ..recordings.files import FileError, blamed_on, check_output
 from ..recordings.writers import files_written
 from .chain import Block
 from .equalizer import EqualizerBlock
 from .file_sinks import FileSink
 from .file_source import FileSource
-from .limits import StreamLimits
+from .limits import StreamLimits, check_equalizer_options
 
 
 def equalizing(
@@ -23,6 +23,8 @@ def equalizing(
     """The blocks that equalize a file. `options` override what the file itself says."""
     known = names_of(Options) + names_of(StreamLimits)
     recorded = {name: value for name, value in source.options.items() if name in known}
+    with blamed_on(source.path, "a recording with valid options"):
+        check_equalizer_options(recorded)
     if "method" in options:
         recorded.pop("gamma", None)
     if out:
