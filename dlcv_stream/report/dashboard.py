@@ -9,7 +9,7 @@ from rich.text import Text
 
 from ..text import printable
 
-_COLUMNS = ("stream", "frames/s", "latency", "γ", "method", "memory", "SNR", "dropped", "missing", "statuses")
+_COLUMNS = ("stream", "rate/s", "lat. ms", "γ", "method", "memory", "SNR dB", "dropped", "missed", "statuses")
 
 Streams = dict[str, dict[str, Any]]
 
@@ -32,7 +32,11 @@ def parse(text: str) -> tuple[Streams, int]:
 def table_of(streams: Streams, before: Streams, seconds: float, ignored: int) -> Table:
     """Rates and latencies are over the `seconds` since `before`."""
     table = Table(
-        *_COLUMNS, box=None, caption=f"{len(streams)} streams; {ignored} messages ignored", caption_justify="left"
+        *_COLUMNS,
+        box=None,
+        padding=(0, 1, 0, 0),
+        caption=f"{len(streams)} streams; {ignored} messages ignored",
+        caption_justify="left",
     )
     for name, values in sorted(streams.items()):
         earlier = before.get(name, {})
@@ -40,7 +44,7 @@ def table_of(streams: Streams, before: Streams, seconds: float, ignored: int) ->
         cells = [
             printable(name) or '""',
             f"{frames / seconds:.0f}",
-            f"{1e3 * waited / frames:.2f} ms" if frames else "-",
+            f"{1e3 * waited / frames:.2f}" if frames else "-",
             *(form.format(values[key]) if key in values else "-" for key, form in _GAUGES.items()),
             ", ".join(f"{count} {printable(status)}" for status, count in values["statuses"].items()),
         ]
@@ -52,7 +56,7 @@ _GAUGES = {
     "gamma": "{:.2g}",
     "method": "{!s}",
     "memory": "{:g}",
-    "snr_decibels": "{:.1f} dB",
+    "snr_decibels": "{:.1f}",
     "dropped_frames": "{:.0f}",
     "missing_frames": "{:.0f}",
 }
