@@ -1,6 +1,8 @@
-"""The links of the accuracy benchmark. Rules were developed on one set; figures are reported on the other."""
+"""The links of the benchmarks. Rules were developed on one set; accuracy is reported on the other."""
 
 from dlcv_stream.simulation import Link
+
+SHAPES = [(4, 2, 12, 144), (16, 4, 24, 144), (20, 20, 24, 24), (64, 8, 24, 144), (64, 16, 128, 512)]  # timed
 
 # antennas, layers, pilots, data, SNR, kind of pilots, constellation, correlation between frames
 DEVELOPMENT = [

@@ -16,9 +16,9 @@ from dlcv_stream import blocks
 from dlcv_stream.simulation import Link
 from dlcv_stream.wire.messages import encode
 
+from .links import SHAPES
 from .tables import geometric_mean, print_table
 
-SHAPES = [(4, 2, 12, 144), (16, 4, 24, 144), (20, 20, 24, 24), (64, 8, 24, 144), (64, 16, 128, 512)]
 ECHO = """
 import sys, zmq
 source, sink = zmq.Context().socket(zmq.PULL), zmq.Context().socket(zmq.PUSH)

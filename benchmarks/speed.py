@@ -16,11 +16,11 @@ from dlcv_stream.simulation import Link
 
 from . import rivals
 from .file_speed import files, long_recording
+from .links import SHAPES
 from .service_speed import service
 from .tables import geometric_mean, print_machine, print_table
 from .timing import interleaved
 
-SHAPES = [(4, 2, 12, 144), (16, 4, 24, 144), (20, 20, 24, 24), (64, 8, 24, 144), (64, 16, 128, 512)]
 ODD_SHAPES = [
     (1, 1, 7, 31),
     (3, 1, 200, 50),

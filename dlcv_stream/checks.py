@@ -22,7 +22,12 @@ def check_choice(name: str, value: Any, choices: Sequence[Any]) -> None:
 
 def settings_from(options: dict[str, Any], settings: type[T]) -> T:
     """Take the keywords of a dataclass out of `options`, and make it of them."""
-    return settings(**{name: options.pop(name) for name in names_of(settings) if name in options})
+    return settings(**keywords_from(options, settings))
+
+
+def keywords_from(options: dict[str, Any], settings: Any) -> dict[str, Any]:
+    """Take the keywords of a dataclass out of `options`."""
+    return {name: options.pop(name) for name in names_of(settings) if name in options}
 
 
 def names_of(settings: Any) -> list[str]:

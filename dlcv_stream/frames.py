@@ -11,6 +11,7 @@ METHODS = ("auto", "temporal", "spatial", "fixed", "min-eigenvalue", "ledoit-wol
 STATUSES = ("refused", "non-finite", "silent", "untrained", "stale", "ambiguous-pilots", "mismatch", "ok")
 LABELS = ("stream", "seq", "meta", "start", "time")  # the fields that a result repeats from its frame
 UNKNOWN_GAP = -1
+MAX_ANTENNAS, MAX_LAYERS, MAX_AXES = 1024, 256, 8
 
 
 class Tag(NamedTuple):
@@ -153,6 +154,11 @@ class Lost:
     stream: str = ""
     count: int = 1
     arrival: float | None = None
+
+
+def statuses_of(result: Equalized) -> list[str]:
+    """Each link's status."""
+    return [result.status] if isinstance(result.status, str) else result.status.ravel().tolist()
 
 
 def refusal(frame: Frame | Unreadable, error: str) -> Equalized:

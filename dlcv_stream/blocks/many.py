@@ -24,9 +24,11 @@ class Job:
 
 
 def output_paths(files: Sequence[Path], out: Path | None) -> list[Path | None]:
-    """In the folder `out`, or by a pattern in which {name} stands for each file's name without its ending."""
+    """`out` is a folder; a pattern in which {name} stands for each file's stem; or for one file, its output."""
     if out is None:
         return [None] * len(files)
+    if len(files) == 1 and out.suffix and "{" not in out.name:
+        return [out.absolute()]
     if "{name}" not in out.name:
         if out.suffix and not out.is_dir():
             raise FileError(f"{out}: for several files, --out is a folder, or a pattern such as results/{{name}}.mat")

@@ -10,7 +10,7 @@ import numpy as np
 from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from ..frames import Equalized, Lost
+from ..frames import Equalized, Lost, statuses_of
 from .chain import Block
 from .clock import now
 from .endpoint import metrics_address
@@ -100,10 +100,7 @@ def _count(tally: _Tally, result: Equalized, time: float) -> None:
     if result.seq is not None:
         tally.missing += 0 if tally.seq is None else max(result.seq - tally.seq - 1, 0)
         tally.seq = result.seq
-    if isinstance(result.status, str):
-        tally.statuses[result.status] += 1
-    else:
-        tally.statuses.update(result.status.ravel().tolist())
+    tally.statuses.update(statuses_of(result))
     if not result.error:
         tally.last = result.gamma, result.method, result.memory, result.noise_var
 

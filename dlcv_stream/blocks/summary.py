@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..frames import Equalized, Lost
+from ..frames import Equalized, Lost, statuses_of
 from .chain import Block
 
 
@@ -26,10 +26,7 @@ class Summary(Block):
             return (item,)
         self.frames += 1
         if isinstance(item, Equalized):
-            if isinstance(item.status, str):
-                self.statuses[item.status] += 1
-            else:
-                self.statuses.update(item.status.ravel().tolist())
+            self.statuses.update(statuses_of(item))
             self.first_error = self.first_error or item.error
             if item.mse is not None:
                 self._squared_error += float(np.add.reduce(item.mse, None)) * item.symbols.shape[-1]

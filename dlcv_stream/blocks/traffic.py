@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..checks import check_choice, check_number
+from ..frames import MAX_ANTENNAS
 
 FORMATS = ("dlcv", "stream", "tagged", "pdu")
 
@@ -28,6 +29,6 @@ class Traffic:
         check_choice("overload", self.overload, ("block", "drop"))
         check_number("queue", self.queue, 0)
         if self.format != "dlcv":
-            check_number(f"channels, for format {self.format},", self.channels, 1, 1024, whole=True)
+            check_number(f"channels, for format {self.format},", self.channels, 1, MAX_ANTENNAS, whole=True)
         elif self.channels is not None:
             raise ValueError("channels is for the formats stream, tagged and pdu")

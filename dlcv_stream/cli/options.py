@@ -13,14 +13,14 @@ from click.core import ParameterSource
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
-def options_of(settings: type, keyword: str, given_only: bool = False, without: tuple[str, ...] = ()) -> Decorator:
+def options_of(settings: type, keyword: str, given_only: bool = False) -> Decorator:
     """Add an option for each field of a dataclass, with the help from its docstring.
 
     The command gets them as one argument, `keyword`: an instance, or with `given_only` a dict of those
     that the user typed.
     """
     helps = dict(re.findall(r"^ *(\w+): (.*(?:\n {8,}(?!\w+: ).*)*)", settings.__doc__ or "", re.MULTILINE))
-    fields = [field for field in dataclasses.fields(settings) if field.name not in without]
+    fields = dataclasses.fields(settings)
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(command)

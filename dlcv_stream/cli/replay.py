@@ -71,9 +71,7 @@ def _replay_several(
 ) -> None:
     from ..blocks.many import Job, output_paths, replay_files
 
-    outputs = (
-        [out.absolute()] if out and len(files) == 1 and out.suffix and "{" not in out.name else output_paths(files, out)
-    )
+    outputs = output_paths(files, out)
     jobs = [Job(file.absolute(), path, weights, reading, options) for file, path in zip(files, outputs, strict=True)]
     outcomes: dict[int, Any] = {}
     outcomes.update(with_progress(replay_files(jobs, workers, scheduler), lambda: len(outcomes) / len(jobs)))

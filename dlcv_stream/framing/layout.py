@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..receiver.arrays import MAX_LAYERS, as_array
+from ..frames import MAX_LAYERS
+from ..receiver.arrays import as_array
 from .options import MAX_FRAME_SAMPLES, Framing
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..checks import check_flags, check_number
+from ..frames import MAX_ANTENNAS
 
 MAX_FRAME_SAMPLES = 1 << 24
 
@@ -39,7 +40,7 @@ class Framing:
     false_alarms: float = 1e-9
 
     def __post_init__(self) -> None:
-        check_number("taps", self.taps, 1, 1024, whole=True)
+        check_number("taps", self.taps, 1, MAX_ANTENNAS, whole=True)
         check_number("sps", self.sps, 1, 1024, whole=True)
         check_number("offset", self.offset, 0, whole=True)
         check_number("false_alarms", self.false_alarms, 1e-30, 0.01)

@@ -9,9 +9,7 @@ import numpy as np
 import pmt
 from gnuradio import gr
 
-from ..checks import names_of
 from ..frames import Samples, Tag
-from ..framing.options import Framing
 
 PortTag = tuple[int, Any, Any]  # offset, key, value
 
@@ -81,13 +79,6 @@ def to_dictionary(values: dict[str, Any], onto: Any = pmt.PMT_NIL) -> Any:
     return functools.reduce(lambda whole, key: pmt.dict_add(whole, symbol(key), to_pmt(values[key])), values, onto)
 
 
-def framing_from(options: dict[str, Any]) -> dict[str, Any]:
-    """Take the framers' keywords out of `options`."""
-    return {name: options.pop(name) for name in names_of(Framing) if name in options}
-
-
-def plain_constellation(constellation: Any) -> Any:
-    """GNU Radio's constellation objects as their points, which need not have unit power."""
-    if isinstance(constellation, list | tuple):
-        return [plain_constellation(part) for part in constellation]
-    return np.array(constellation.points()) if hasattr(constellation, "points") else constellation
+def to_tags(values: dict[str, Any]) -> list[PortTag]:
+    """For a frame's first symbol."""
+    return [(0, symbol(key), to_pmt(value)) for key, value in values.items()]

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from ..checks import check_number
-from ..frames import Samples
+from ..frames import MAX_ANTENNAS, Samples
 from ..framing.continuous import ContinuousFramer
 from ..wire.gnuradio import diagnostics
-from .base import PortTag, plain_constellation, to_dictionary
+from .base import PortTag, to_dictionary
+from .parameters import constellation_for, equalizer_for
 from .pipeline import Pipeline
-from .stream import equalizer_for
 
 
 class LinearEqualizer(Pipeline):
@@ -33,17 +33,16 @@ class LinearEqualizer(Pipeline):
         data_length: int | None = None,
         **options: Any,
     ) -> None:
-        check_number("num_taps", num_taps, 1, 1024, whole=True)
+        check_number("num_taps", num_taps, 1, MAX_ANTENNAS, whole=True)
         if not isinstance(training_start_tag, str) or not training_start_tag:
             raise ValueError(f"training_start_tag must be a tag's name, not {training_start_tag!r}")
         if not np.size(training_sequence):
             raise ValueError("training_sequence is empty")
-        constellation = plain_constellation(constellation)
-        equalizer_for(1, constellation, options)
+        constellation = constellation_for(1, constellation)
         self._framer = ContinuousFramer(
             training_sequence, num_taps, sps, training_start_tag, data_length, constellation
         )
-        self._equalizer, self._sps = equalizer_for(1, None, options), sps
+        self._equalizer, self._sps = equalizer_for(None, options), sps
         self._held: deque[PortTag] = deque()
         super().__init__("dlcv_linear_equalizer", 1, 1, self._step)
 

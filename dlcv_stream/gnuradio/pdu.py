@@ -6,12 +6,11 @@ import numpy as np
 import pmt
 
 from ..blocks.complaints import Complaints
-from ..checks import check_number
-from ..framing.framer import Framer
-from ..receiver.arrays import MAX_ANTENNAS
+from ..checks import keywords_from
+from ..framing.options import Framing
 from ..wire.gnuradio import burst_of, diagnostics
-from .base import PythonBlock, framing_from, plain_constellation, symbol, to_dictionary
-from .stream import equalizer_for
+from .base import PythonBlock, symbol, to_dictionary
+from .parameters import constellation_for, equalizer_for, framer_for
 
 
 class PduEqualizer(PythonBlock):
@@ -24,12 +23,9 @@ class PduEqualizer(PythonBlock):
     """
 
     def __init__(self, pilots: Any, antennas: int = 1, constellation: Any = None, **options: Any) -> None:
-        check_number("antennas", antennas, 1, MAX_ANTENNAS, whole=True)
-        self._framer, self._antennas = Framer(pilots, **framing_from(options), annotations=True), antennas
-        self._framer.check(antennas)
-        self._equalizer = equalizer_for(
-            self._framer.layout.pilots.shape[1], plain_constellation(constellation), options
-        )
+        self._framer = framer_for(pilots, antennas, **keywords_from(options, Framing), annotations=True)
+        self._antennas, layers = antennas, self._framer.layout.pilots.shape[1]
+        self._equalizer = equalizer_for(constellation_for(layers, constellation), options)
         self.ignored = Complaints("ignored a PDU")
         super().__init__("dlcv_pdu_equalizer", 0, 0)
         self.message_port_register_in(symbol("in"))

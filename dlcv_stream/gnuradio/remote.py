@@ -10,13 +10,12 @@ import numpy as np
 from ..blocks import Access, Decoder, SocketSink, SocketSource, Stop
 from ..blocks.complaints import Complaints
 from ..checks import check_number, settings_from
-from ..frames import Frame
-from ..framing.framer import Framer
-from ..receiver.arrays import MAX_ANTENNAS, MAX_LAYERS
+from ..frames import MAX_LAYERS, Frame
 from ..receiver.constellations import layer_points
 from ..wire.gnuradio import diagnostics
 from ..wire.messages import decode_result, topic_of
-from .base import Outbox, PythonBlock, plain_constellation, symbol, to_pmt
+from .base import Outbox, PythonBlock, to_tags
+from .parameters import framer_for, plain_constellation
 
 _PATIENCE = 2.0  # seconds for the service to take the last frames when the flowgraph stops
 
@@ -34,14 +33,12 @@ class FrameSink(PythonBlock):
         bind: bool = True,
         **options: Any,
     ) -> None:
-        check_number("antennas", antennas, 1, MAX_ANTENNAS, whole=True)
         topic_of(stream)
         self._labels: dict[str, Any] = {"stream": stream, "constellation": plain_constellation(constellation)}
         if constellation is not None:
             layer_points(self._labels["constellation"])
         self._socket: dict[str, Any] = {"bind": bind, "access": settings_from(options, Access)}
-        self.framer = Framer(pilots, **options)
-        self.framer.check(antennas)
+        self.framer = framer_for(pilots, antennas, **options)
         self._sink: SocketSink | None = SocketSink(address, **self._socket, stop=Stop(_PATIENCE))
         self.address = self._sink.address
         self._waiting: deque[Any] = deque()
@@ -99,9 +96,7 @@ class SymbolSource(PythonBlock):
             try:
                 if result.error or result.symbols.shape[:-1] != (len(outputs),):
                     raise ValueError(result.error or f"its symbols have shape {result.symbols.shape}")
-                self._outbox.add(
-                    result.symbols, [(0, symbol(key), to_pmt(value)) for key, value in diagnostics(result).items()]
-                )
+                self._outbox.add(result.symbols, to_tags(diagnostics(result)))
             except (ValueError, TypeError, AttributeError) as error:
                 self.ignored.add(error)
         return self._outbox.write(self, outputs)

@@ -3,14 +3,12 @@
 from collections import deque
 from typing import Any
 
-from ..blocks.equalizer import EqualizerBlock
-from ..checks import check_number
+from ..checks import keywords_from
 from ..frames import Equalized, Samples
-from ..framing.framer import Framer
-from ..receiver.arrays import MAX_ANTENNAS
-from ..receiver.constellations import layer_points
+from ..framing.options import Framing
 from ..wire.gnuradio import diagnostics
-from .base import PortTag, framing_from, plain_constellation, symbol, to_dictionary, to_pmt
+from .base import PortTag, to_dictionary, to_tags
+from .parameters import constellation_for, equalizer_for, framer_for
 from .pipeline import Pipeline
 
 _MAX_HELD_TAGS = 10_000
@@ -24,11 +22,9 @@ class StreamEqualizer(Pipeline):
     """
 
     def __init__(self, pilots: Any, antennas: int = 1, constellation: Any = None, **options: Any) -> None:
-        check_number("antennas", antennas, 1, MAX_ANTENNAS, whole=True)
-        self.framer = Framer(pilots, **framing_from(options))
-        self.framer.check(antennas)
+        self.framer = framer_for(pilots, antennas, **keywords_from(options, Framing))
         layers = self.framer.layout.pilots.shape[1]
-        self._equalizer = equalizer_for(layers, plain_constellation(constellation), options)
+        self._equalizer = equalizer_for(constellation_for(layers, constellation), options)
         self._held: deque[PortTag] = deque(maxlen=_MAX_HELD_TAGS)
         super().__init__("dlcv_equalizer", antennas, layers, self._step)
 
@@ -38,10 +34,9 @@ class StreamEqualizer(Pipeline):
         for result in self._equalizer.process_batch(frames):
             if isinstance(result, Equalized):
                 values = diagnostics(result)
-                own = [(0, symbol(key), to_pmt(value)) for key, value in values.items()]
                 carried = [tag for queue in (self._held, arriving) for tag in self._carried(queue, result)]
-                replaced = [tag for tag in carried if str(tag[1]) not in values]
-                self.outbox.add(result.symbols, own + replaced)
+                others = [tag for tag in carried if str(tag[1]) not in values]
+                self.outbox.add(result.symbols, to_tags(values) + others)
                 self.publish(lambda: to_dictionary(values | {"start": result.start, "method": result.method}))  # noqa: B023
         self._held.extend(arriving)
 
@@ -56,13 +51,3 @@ class StreamEqualizer(Pipeline):
                 break
             tags.append((index, *queue.popleft()[1:]))
         return tags
-
-
-def equalizer_for(layers: int, constellation: Any, options: dict[str, Any]) -> EqualizerBlock:
-    """Fails now on what would otherwise refuse every frame."""
-    block = EqualizerBlock(constellation=constellation, **options)
-    if constellation is not None and len(layer_points(constellation)) not in (1, layers):
-        raise ValueError(f"constellation must be one for all layers, or {layers} as the pilots have")
-    if block.options.bits or block.options.llrs:
-        raise ValueError("bits and llrs have no port here: use a Constellation Decoder, with unbiased on")
-    return block

@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-MAX_ANTENNAS = 1024
-MAX_LAYERS = 256
-MAX_AXES = 8
+from ..frames import MAX_ANTENNAS, MAX_AXES
 
 SINGLE, DOUBLE = np.dtype(np.complex64), np.dtype(np.complex128)
 _NO_SINGLE, _NO_DOUBLE = np.empty((0, 0, 0), SINGLE), np.empty((0, 0, 0), DOUBLE)

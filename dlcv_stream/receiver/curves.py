@@ -6,10 +6,11 @@ from numpy.typing import ArrayLike
 from ..compiled.jit import entry
 from ..compiled.lanes import WIDTH
 from ..compiled.matrices import Array
+from ..frames import MAX_LAYERS
 from ..loading.spatial import spatial_curve, spatial_problem
 from ..loading.spectrum import Sums, decompose, project
 from ..loading.temporal import TemporalProblem, temporal_curve
-from .arrays import DOUBLE, MAX_LAYERS, as_array, check_training
+from .arrays import DOUBLE, as_array, check_training
 from .snapshot import Snapshot
 
 

@@ -4,9 +4,9 @@ import functools
 
 import numpy as np
 
-from ..frames import METHODS, STATUSES, Equalized, Frame
+from ..frames import MAX_LAYERS, METHODS, STATUSES, Equalized, Frame
 from ..loading.choose import Rule
-from .arrays import DOUBLE, MAX_LAYERS, as_array, as_block, precision_of, stacked
+from .arrays import DOUBLE, as_array, as_block, precision_of, stacked
 from .links import process_links
 from .memory import State
 from .options import Options

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..frames import Equalized, Frame
-from .arrays import DOUBLE, MAX_ANTENNAS, MAX_LAYERS, as_array, check_positions, check_training, for_each_link, stacked
+from ..frames import MAX_ANTENNAS, MAX_LAYERS, Equalized, Frame
+from .arrays import DOUBLE, as_array, check_positions, check_training, for_each_link, stacked
 from .engine import Engine
 from .memory import LADDER, State, empty_state, with_room_for
 from .options import Options

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import check_number
-from ..frames import Equalized, Frame
+from ..frames import MAX_ANTENNAS, Equalized, Frame
 from ..framing.grid import Tiles, mean_turn, tiling
-from .arrays import MAX_ANTENNAS, as_array, precision_of
+from .arrays import as_array, precision_of
 from .constellations import layer_points
 from .equalizer import Equalizer
 

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..frames import Samples
+from ..frames import MAX_ANTENNAS, Samples
 from .files import FileError, blamed_on
 from .npz import stored_arrays
 from .options import Reading
 from .raw import CHUNK_VALUES
 
 ENDINGS = (".npy", ".npz", ".mat")
-_MAX_CHANNELS = 1024
 
 
 class _NpyFile:
@@ -69,9 +68,7 @@ class SampleArray:
         axes = [axis for axis in range(len(shape)) if reading.time_axis != ("last", "first")[axis] or len(shape) == 1]
         if len(shape) == 2:
             axes = [
-                axis
-                for axis in axes
-                if shape[1 - axis] <= _MAX_CHANNELS and reading.channels in (None, shape[1 - axis])
+                axis for axis in axes if shape[1 - axis] <= MAX_ANTENNAS and reading.channels in (None, shape[1 - axis])
             ]
             axes = [axis for axis in axes if shape[axis] >= shortest] or axes[:1]
         if len(axes) != 1:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..checks import check_choice, check_flags, check_number
+from ..frames import MAX_ANTENNAS
 
 DATATYPES = ("cf32", "ci16", "ci8", "cu8", "cf64")
 
@@ -34,4 +35,4 @@ class Reading:
                 check_choice(name, getattr(self, name), choices)
         for name in ("channels", "layers"):
             if getattr(self, name) is not None:
-                check_number(name, getattr(self, name), 1, 1024, whole=True)
+                check_number(name, getattr(self, name), 1, MAX_ANTENNAS, whole=True)

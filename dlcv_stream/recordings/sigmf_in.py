@@ -13,7 +13,7 @@ from sigmf import SigMFFile
 from sigmf.sigmffile import dtype_info
 from sigmf.utils import parse_iso8601_datetime
 
-from ..frames import UNKNOWN_GAP, Samples, Tag
+from ..frames import MAX_ANTENNAS, UNKNOWN_GAP, Samples, Tag
 from .antennas import Antennas
 from .files import FileError, blamed_on
 from .raw import Encoding, report_remainder
@@ -97,8 +97,8 @@ class _Recording:
         self._data = folder.find(field("core:dataset") or PurePosixPath(name).stem + _DATA)
         self.files = folder.files(name, self._data)
         kind, channels = dtype_info(field("core:datatype")), field("core:num_channels", 1)
-        if not 1 <= channels <= 1024:
-            raise ValueError("core:num_channels must be from 1 to 1024")
+        if not 1 <= channels <= MAX_ANTENNAS:
+            raise ValueError(f"core:num_channels must be from 1 to {MAX_ANTENNAS}")
         zero = 2.0 ** (8 * kind["component_size"] - 1) if kind["is_unsigned"] else 0.0
         self._encoding = Encoding(kind["component_dtype"], kind["is_complex"], channels, zero)
         self._rate, self._first = field("core:sample_rate"), field("core:offset", 0)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from ..loading.spectrum import RANK_FLOOR
 from ..receiver.curves import cost_curve
 from .history import StreamHistory
 
@@ -65,7 +66,7 @@ def _choice(frame: Any, result: Any, state: Any) -> Figure:
     state = type(state)(
         *(first(part, axes) for part, axes in zip(vars(state).values(), (2, 2, 0, 0, 1, 2), strict=True))
     )
-    values = state.singular_values[state.singular_values > 1e-13 * state.singular_values[0]]
+    values = state.singular_values[state.singular_values > RANK_FLOOR * state.singular_values[0]]
     gammas, chosen = np.geomspace(1e-3 * values[-1], 100 * values[0], 200), first(result.gamma, 0)
     label = "chosen" if result.carrier_offset is None else "chosen, with decisions"
     figure = Figure(figsize=(10, 3), layout="constrained")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..frames import Equalized, Frame
+from ..frames import Equalized, Frame, statuses_of
 from ..receiver.equalizer import equalize
 
 MAX_STREAMS = 12
@@ -60,7 +60,7 @@ class History:
 
     def add(self, result: Equalized, frame: Frame | None = None, equalizer: Any = None) -> None:
         """With the frame, and the `Equalizer` that has just taken it, there is more to show."""
-        statuses = np.ravel(result.status).tolist()
+        statuses = statuses_of(result)
         self.frames += 1
         for status in sorted(set(statuses) - {"ok"})[:1]:
             self.troubled += 1

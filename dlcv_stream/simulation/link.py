@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..checks import check_choice, check_flags, check_number
-from ..frames import Frame
+from ..frames import MAX_ANTENNAS, MAX_LAYERS, Frame
 from ..receiver.constellations import constellation_points
 
 PILOT_KINDS = ("dft", "random")
@@ -70,8 +70,8 @@ class Link:
 
     def __post_init__(self) -> None:
         ranges = {
-            "antennas": (1, 1024),
-            "layers": (1, 256),
+            "antennas": (1, MAX_ANTENNAS),
+            "layers": (1, MAX_LAYERS),
             "pilot_length": (1, 1 << 16),
             "data_length": (1, 1 << 22),
             "snr": (-300, 300),

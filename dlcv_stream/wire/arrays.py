@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-MAX_AXES = 8
+from ..frames import MAX_AXES
+
 MAX_ELEMENTS = 1 << 26
 
 _KINDS = ("c8", "c16", "f4", "f8", "i1", "i2", "i4")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..frames import Equalized, Samples, Tag
+from ..frames import Equalized, Samples, Tag, statuses_of
 from . import pmt
 from .messages import Garbage, Message
 
@@ -65,7 +65,7 @@ def diagnostics(result: Equalized) -> dict[str, Any]:
         "frame": int(result.seq or 0),
         "gamma": float(np.mean(result.gamma)) if isinstance(result.gamma, np.ndarray) else result.gamma,
         "snr": -10 * math.log10(noise) if noise > 0 else math.inf,
-        "status": result.status if isinstance(result.status, str) else ",".join(sorted(set(result.status.flat))),
+        "status": ",".join(sorted(set(statuses_of(result)))),
         "packet_len": result.symbols.shape[-1],
     }
 

@@ -1,0 +1,39 @@
+"""From a block's parameters to its framer and equalizer, failing now on what would refuse every frame."""
+
+from typing import Any
+
+import numpy as np
+
+from ..blocks.equalizer import EqualizerBlock
+from ..checks import check_number
+from ..frames import MAX_ANTENNAS
+from ..framing.framer import Framer
+from ..receiver.constellations import layer_points
+
+
+def framer_for(pilots: Any, antennas: int, **framing: Any) -> Framer:
+    check_number("antennas", antennas, 1, MAX_ANTENNAS, whole=True)
+    framer = Framer(pilots, **framing)
+    framer.check(antennas)
+    return framer
+
+
+def equalizer_for(constellation: Any, options: dict[str, Any]) -> EqualizerBlock:
+    block = EqualizerBlock(constellation=constellation, **options)
+    if block.options.bits or block.options.llrs:
+        raise ValueError("bits and llrs have no port here: use a Constellation Decoder, with unbiased on")
+    return block
+
+
+def constellation_for(layers: int, constellation: Any) -> Any:
+    constellation = plain_constellation(constellation)
+    if constellation is not None and len(layer_points(constellation)) not in (1, layers):
+        raise ValueError(f"constellation must be one for all layers, or {layers} as the pilots have")
+    return constellation
+
+
+def plain_constellation(constellation: Any) -> Any:
+    """GNU Radio's constellation objects as their points, which need not have unit power."""
+    if isinstance(constellation, list | tuple):
+        return [plain_constellation(part) for part in constellation]
+    return np.array(constellation.points()) if hasattr(constellation, "points") else constellation
