@@ -29,7 +29,7 @@ def least_squares_mmse(pilots, rx_pilots, rx_data, thermal_noise):
 
 
 def mmse_irc(pilots, rx_pilots, rx_data, thermal_noise, shrinkage=None):
-    """The residual's covariance: plain, or shrunk by the "rblw" or "oas" rule of Chen et al. (2010)."""
+    """The residual's covariance: plain, or shrunk by the "rblw" or "oas" rule of Chen et al. (2010), for complex samples."""
     channel, residual = _channel_and_residual(pilots, rx_pilots)
     size, spare = channel.shape[-2], pilots.shape[-1] - pilots.shape[-2]
     if spare <= 0:
@@ -40,9 +40,9 @@ def mmse_irc(pilots, rx_pilots, rx_data, thermal_noise, shrinkage=None):
         squares = np.sum(abs(covariance) ** 2, (-2, -1), keepdims=True)
         spread = squares - trace**2 / size
         if shrinkage == "rblw":
-            weight = ((spare - 2) / spare * squares + trace**2) / ((spare + 2) * spread)
+            weight = (trace**2 - squares / spare) / ((spare + 1) * spread)
         else:
-            weight = ((1 - 2 / size) * squares + trace**2) / ((spare + 1 - 2 / size) * spread)
+            weight = (trace**2 - squares / size) / ((spare - 1 / size) * spread)
         weight = np.clip(weight, 0, 1)
         covariance = (1 - weight) * covariance + weight * trace / size * np.eye(size)
     return _mmse(channel, covariance, rx_data)
@@ -188,3 +188,51 @@ def known_channel(realization):
     channel = realization.channel
     filters = adjoint(np.linalg.solve(channel @ adjoint(channel) + realization.interference, channel))
     return (filters @ realization.frame.rx_data.T[:, :, None])[:, :, 0].T
+
+
+def large_system(pilots, rx_pilots, rx_data, goal):
+    """The γ of a dense grid that a large-system estimate of the "mse" or the "sinr" favours, on frames (F, ...).
+
+    With F = (Cyy + γ I)⁻¹, d = tr(Cyy F)/T and c a column of Cyx, they minimise the error on the training over
+    (1 − d)², or Σ cᴴ F Cyy F c / ((cᴴ F c)² (1 − d)²).
+    """
+    length = pilots.shape[-1]
+    values, vectors = np.linalg.eigh(rx_pilots @ adjoint(rx_pilots) / length)
+    cross = pilots @ adjoint(rx_pilots) @ vectors / length
+    inverses = 1 / (values[:, None] + values[:, -1:, None] * np.logspace(-7, 2, 91)[:, None])  # (F, γ, N)
+    shared, output = (weights @ (abs(cross) ** 2).swapaxes(1, 2) for weights in (inverses, values[:, None] * inverses**2))
+    errors = np.mean(abs(pilots) ** 2, -1)[:, None] - 2 * shared + output if goal == "mse" else output / shared**2
+    costs = errors.sum(-1) / (1 - (values[:, None] * inverses).sum(-1) / length) ** 2
+    return cross * inverses[np.arange(len(costs)), costs.argmin(1), None] @ adjoint(vectors) @ rx_data
+
+
+def phase_loop(pilots, rx_pilots, rx_data, points, thermal_noise):
+    """One link's textbook chain: the pilots' frequency, least squares, MMSE, and a second-order loop on each layer.
+
+    Returns unbiased symbols for each of several loop bandwidths.
+    """
+    length, instants = pilots.shape[1], np.arange(pilots.shape[1] + rx_data.shape[1])
+    offset = 0.0
+    if length > len(pilots):
+        offsets = np.linspace(-0.05, 0.05, 401)[np.argsort(abs(np.arange(401) - 200), kind="stable")]
+        turned = rx_pilots * np.exp(-2j * np.pi * offsets[:, None, None] * instants[:length])
+        offset = offsets[np.sum(abs(_channel_and_residual(pilots, turned)[1]) ** 2, (1, 2)).argmin()]
+    turned = np.hstack([rx_pilots, rx_data]) * np.exp(-2j * np.pi * offset * instants)
+    channel = _channel_and_residual(pilots, turned[:, :length])[0]
+    outputs = least_squares_mmse(pilots, turned[:, :length], np.hstack([channel, turned]), thermal_noise)
+    symbols = outputs[:, len(pilots) :] / outputs.diagonal()[:, None]
+    return [_looped(symbols, pilots.astype(complex), points, gain)[:, length:] for gain in (0.02, 0.05, 0.1)]
+
+
+@numba.njit(cache=True)
+def _looped(symbols, pilots, points, gain):
+    out = np.empty_like(symbols)
+    for m in range(len(symbols)):
+        phase = step = 0.0
+        for i in range(symbols.shape[1]):
+            out[m, i] = z = symbols[m, i] * np.exp(-1j * phase)
+            target = pilots[m, i] if i < pilots.shape[1] else points[np.abs(z - points).argmin()]
+            error = min(max((z * target.conjugate()).imag, -1.0), 1.0)
+            step += gain * gain / 4 * error
+            phase += step + gain * error
+    return out

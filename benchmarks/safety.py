@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 import dlcv_stream as dlcv
-from dlcv_stream.receiver.constellations import NAMES
+from dlcv_stream.constellations import NAMES
 from dlcv_stream.simulation import Link
 
 from .links import describe

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 import dlcv_stream as dlcv
 from dlcv_stream.simulation import Link
 
-from .rivals import adjoint
+from .rivals import adjoint, large_system
 from .tables import decibels, mse, print_table
 
 SETTING = Link(antennas=20, layers=20, pilot_length=24, data_length=24, snr=10, constellation=None, correlation=0)
@@ -18,10 +18,13 @@ RULES = {
     "10·λmin": {"method": "min-eigenvalue"},
     "Ledoit-Wolf": {"method": "ledoit-wolf"},
     "OAS": {"method": "oas"},
+    "RBLW": {"method": "rblw"},
     "temporal": {"method": "temporal"},
     "spatial": {"method": "spatial"},
     "auto": {},
 }
+GOALS = {"large-system MSE": "mse", "large-system SINR": "sinr"}
+NAMES = [*GOALS, *RULES]
 
 
 def hindsight(pilots, rx_pilots, rx_data, tx_data):
@@ -50,7 +53,8 @@ def compare(link, frames=400, gaussian_pilots=False):
             for name in ("pilots", "rx_pilots", "rx_data", "tx_data")
         )
     ours = [mse(dlcv.equalize(x, y, data, **options).symbols, truth) for options in RULES.values()]
-    return [decibels(value) for value in (hindsight(x, y, data, truth), *ours)]
+    theirs = [mse(large_system(x, y, data, goal), truth) for goal in GOALS.values()]
+    return [decibels(value) for value in (hindsight(x, y, data, truth), *theirs, *ours)]
 
 
 def main():
@@ -59,7 +63,7 @@ def main():
     by_length = [compare(replace(SETTING, pilot_length=length)) for length in lengths]
     alike = [compare(replace(SETTING, pilot_length=length), gaussian_pilots=True) for length in lengths]
     rows = [[snr, best, *(value - best for value in rest)] for snr, (best, *rest) in zip(snrs, by_snr, strict=True)]
-    print_table("The talk's setting: dB above the best γ", ["SNR", "MSE at the best γ", *RULES], rows[::2])
+    print_table("The talk's setting: dB above the best γ", ["SNR", "MSE at the best γ", *NAMES], rows[::2])
 
     figure = Figure(figsize=(13, 4), layout="constrained")
     panels = [
@@ -69,7 +73,7 @@ def main():
     ]
     for axes, (title, label, positions, results) in zip(figure.subplots(1, 3), panels, strict=True):
         best, *curves = np.transpose(results)
-        for name, curve in zip(RULES, curves, strict=True):
+        for name, curve in zip(NAMES, curves, strict=True):
             axes.plot(positions, curve, "o" if name == "auto" else "-", label=name, markersize=5)
         axes.plot(positions, best, "k--", label="best γ in hindsight")
         axes.set(

@@ -7,24 +7,24 @@ from .lazy import exports
 if TYPE_CHECKING:
     from .frames import Equalized as Equalized
     from .frames import Frame as Frame
-    from .receiver.constellations import constellation_points as constellation_points
+    from .constellations import constellation_points as constellation_points
     from .receiver.curves import cost_curve as cost_curve
     from .receiver.equalizer import Equalizer as Equalizer
     from .receiver.equalizer import equalize as equalize
-    from .receiver.ofdm import EqualizedGrid as EqualizedGrid
-    from .receiver.ofdm import GridEqualizer as GridEqualizer
-    from .receiver.ofdm import equalize_grid as equalize_grid
+    from .ofdm.equalizer import EqualizedGrid as EqualizedGrid
+    from .ofdm.equalizer import GridEqualizer as GridEqualizer
+    from .ofdm.equalizer import equalize_grid as equalize_grid
 
 _HOMES = {
     "Equalized": "frames",
     "Equalizer": "receiver.equalizer",
-    "EqualizedGrid": "receiver.ofdm",
+    "EqualizedGrid": "ofdm.equalizer",
     "Frame": "frames",
-    "GridEqualizer": "receiver.ofdm",
-    "constellation_points": "receiver.constellations",
+    "GridEqualizer": "ofdm.equalizer",
+    "constellation_points": "constellations",
     "cost_curve": "receiver.curves",
     "equalize": "receiver.equalizer",
-    "equalize_grid": "receiver.ofdm",
+    "equalize_grid": "ofdm.equalizer",
 }
 __all__ = list(_HOMES)
 __getattr__ = exports(__name__, _HOMES)

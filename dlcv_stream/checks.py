@@ -1,4 +1,4 @@
-"""Checks on options, whose errors name the option."""
+"""Checks on options and arrays, whose errors name what is at fault."""
 
 import math
 from collections.abc import Sequence
@@ -6,7 +6,31 @@ from dataclasses import fields
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
+import numpy as np
+
+from .frames import MAX_AXES
+
 T = TypeVar("T")
+
+
+def as_array(name: str, value: Any, max_rows: int) -> np.ndarray:
+    """`value` as numbers of shape (..., rows, columns), not yet copied or converted."""
+    try:
+        array = np.asarray(value)
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{name} is not an array of numbers: {error}") from None
+    if array.dtype.kind not in "cfiu":
+        raise ValueError(f"{name} must hold numbers, not {array.dtype}")
+    shape = array.shape
+    if len(shape) == 1:
+        return array[None]
+    if not 2 <= len(shape) <= MAX_AXES:
+        raise ValueError(f"{name} must have 1 to {MAX_AXES} axes, not {len(shape)}")
+    if 0 in shape and 0 in shape[:-1]:
+        raise ValueError(f"{name} is empty: its shape is {shape}")
+    if shape[-2] > max_rows:
+        raise ValueError(f"{name} has {shape[-2]} rows, and the limit is {max_rows}; is it transposed?")
+    return array
 
 
 def check_number(name: str, value: Any, low: float, high: float = math.inf, whole: bool = False) -> None:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-METHODS = ("auto", "temporal", "spatial", "fixed", "min-eigenvalue", "ledoit-wolf", "oas")
-STATUSES = ("refused", "non-finite", "silent", "untrained", "stale", "ambiguous-pilots", "mismatch", "ok")
+METHODS = ("auto", "temporal", "spatial", "fixed", "min-eigenvalue", "ledoit-wolf", "oas", "rblw")
+STATUSES = ("refused", "non-finite", "silent", "untrained", "stale", "ambiguous-pilots", "no-signal", "mismatch", "ok")
 LABELS = ("stream", "seq", "meta", "start", "time")  # the fields that a result repeats from its frame
 UNKNOWN_GAP = -1
 MAX_ANTENNAS, MAX_LAYERS, MAX_AXES = 1024, 256, 8
@@ -98,11 +98,13 @@ class Equalized:
         age: Per link, frames since its training.
         gain: (..., M)
         noise_var: (..., M); infinite where the link is unusable.
-        weights: (..., N, M). Without a constellation, symbols = weightsᴴ·rx_data.
+        weights: (..., N, M). On pilots alone, symbols = (weightsᴴ·rx_data − dc_offset)·exp(−2πj·carrier_offset·t),
+            with t counting from the first data symbol.
         bits: (..., M, D, K) hard decisions, K bits a symbol, on request.
         llrs: (..., M, D, K) values of log P(0)/P(1), on request.
         mse: (..., M) against the frame's `tx_data`, where it had that.
-        carrier_offset: (..., M) in cycles a symbol, as found and removed where there was a constellation.
+        carrier_offset: (..., M) in cycles a symbol, as removed.
+        dc_offset: (..., M), the constant that was removed.
         error: Why the frame was refused.
         count: This answer's number within its stream, where a block numbered it.
         arrival: That of the frame, where a block answered it.
@@ -130,6 +132,7 @@ class Equalized:
     error: str | None = None
     count: int | None = None
     arrival: float | None = None
+    dc_offset: np.ndarray | None = None
 
 
 @dataclass(eq=False, slots=True)

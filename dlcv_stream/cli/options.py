@@ -19,8 +19,9 @@ def options_of(settings: type, keyword: str, given_only: bool = False) -> Decora
     The command gets them as one argument, `keyword`: an instance, or with `given_only` a dict of those
     that the user typed.
     """
-    helps = dict(re.findall(r"^ *(\w+): (.*(?:\n {8,}(?!\w+: ).*)*)", settings.__doc__ or "", re.MULTILINE))
-    fields = dataclasses.fields(settings)
+    docs = "\n".join(base.__doc__ or "" for base in settings.__mro__)
+    helps = dict(re.findall(r"^ *(\w+): (.*(?:\n {8,}(?!\w+: ).*)*)", docs, re.MULTILINE))
+    fields = sorted(dataclasses.fields(settings), key=lambda field: field.kw_only is True)
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(command)

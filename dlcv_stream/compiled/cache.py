@@ -1,7 +1,7 @@
 """An entry's machine code: from Numba's cache on disk, which a child process fills the first time."""
 
 import hashlib
-import importlib
+import importlib.util
 import logging
 import os
 import pickle
@@ -68,11 +68,15 @@ def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
 
 
 def _source_digest(function: Callable[..., Any]) -> str:
-    """Of the files with kernels in them, in the entry's own package and those that it builds on."""
-    root = Path(__file__).parents[1]
-    folders = {root / "compiled", root / "loading", Path(function.__code__.co_filename).parent}
-    sources = (file.read_bytes() for folder in sorted(folders) for file in sorted(folder.glob("*.py")))
-    kernels = [
-        source for source in sources if re.search(rb"^@(kernel|inlined|spliced|intrinsic|entry)", source, re.MULTILINE)
-    ]
-    return hashlib.sha256(b"".join(kernels)).hexdigest()[:12]
+    """Of the entry's module and all of this package that it imports, however indirectly: constants are compiled in."""
+    package, digest = __name__.partition(".")[0], hashlib.sha256(bytes([bool(numba.config.BOUNDSCHECK)]))
+    names, root = [function.__module__], function.__module__.partition(".")[0]
+    for name in names:
+        module = sys.modules[name]
+        source = Path(module.__file__ or "").read_text(encoding="utf-8")
+        digest.update(source.encode())
+        for imported in re.findall(r"^ *from ([\w.]+) import", source, re.MULTILINE):
+            found = importlib.util.resolve_name(imported, module.__package__)
+            if found.partition(".")[0] in (package, root) and found in sys.modules and found not in names:
+                names.append(found)
+    return digest.hexdigest()[:12]

@@ -1,4 +1,7 @@
-"""How this package uses Numba: cached entries that Python calls, and three kinds of function beneath them."""
+"""How this package uses Numba: cached entries that Python calls, and the kernels beneath them.
+
+With `NUMBA_DISABLE_JIT=1` all of them run as plain Python, and with `NUMBA_BOUNDSCHECK=1` every index is checked.
+"""
 
 import functools
 from collections.abc import Callable
@@ -9,13 +12,16 @@ import numpy as np
 from numba.extending import intrinsic
 
 from .cache import load_or_compile
+from .parts import PartCompiler, uncounted
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+INTERPRETED = bool(numba.config.DISABLE_JIT)
+
+
 # Not full fastmath: "nnan" and "ninf" would compile the tests for unusable input away.
 _OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
-_INNER = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-
+_INNER = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": PartCompiler}
 _ENTRY = {**_OPTIONS, "nogil": True, "no_cfunc_wrapper": True}
 
 
@@ -29,15 +35,6 @@ def inlined(function: F) -> F:
     return _without_literals(numba.njit(forceinline=True, **_INNER)(function))
 
 
-def spliced(function: F) -> F:
-    """Paste a function into its one caller before compiling.
-
-    Numba optimises and assembles every kernel together with all that it calls, so each level near the top of
-    the call tree would cost several seconds of a cold start.
-    """
-    return numba.njit(inline="always", **_INNER)(function)
-
-
 def entry(function: F) -> F:
     """Compile a function that Python calls, on its first call, and cache the machine code on disk.
 
@@ -45,6 +42,8 @@ def entry(function: F) -> F:
     types of the first call's, and all arrays must be C-ordered.
     """
 
+    if INTERPRETED:
+        return cast(F, np.errstate(all="ignore")(function))
     machine_code = None
 
     @functools.wraps(function)
@@ -58,23 +57,16 @@ def entry(function: F) -> F:
 
 
 @intrinsic
-def borrowed(typing: Any, value: Any) -> Any:
+def _borrowed(typing: Any, value: Any) -> Any:
     """borrowed(value): an entry's argument, with its arrays exempt from reference counting.
 
     The caller keeps them alive, and counting them at each inner call costs a tenth of a small link's time.
     """
 
-    def strip(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-        if isinstance(kind, numba.types.BaseTuple):
-            parts = [strip(context, builder, part, builder.extract_value(value, i)) for i, part in enumerate(kind)]
-            return context.make_tuple(builder, kind, parts)
-        if not isinstance(kind, numba.types.Array):
-            return value
-        array = context.make_array(kind)(context, builder, value)
-        array.meminfo = array.meminfo.type(None)
-        return array._getvalue()
+    return value(value), lambda context, builder, signature, args: uncounted(context, builder, signature.args[0], args[0])
 
-    return value(value), lambda context, builder, signature, args: strip(context, builder, signature.args[0], args[0])
+
+borrowed = (lambda value: value) if INTERPRETED else _borrowed
 
 
 def _type_of(value: Any) -> Any:
@@ -88,6 +80,8 @@ def _type_of(value: Any) -> Any:
 
 def _without_literals(dispatcher: Any) -> Any:
     """Numba would compile a kernel again for each constant that it is called with."""
+    if INTERPRETED:
+        return dispatcher
     resolve = dispatcher.get_call_template
     dispatcher.get_call_template = lambda args, kws: resolve([numba.types.unliteral(a) for a in args], kws)
     return dispatcher

@@ -20,12 +20,20 @@ from .lanes import (
 )
 
 Array = np.ndarray
+TINY = 1e-280  # added where a zero would be divided by
 
 
 @kernel
 def matrix(rows: int, width: int) -> Array:
     """An uninitialised complex matrix. One shared allocator keeps compilation short."""
     return np.empty((rows, width), np.complex128)
+
+
+@kernel
+def ones(rows: int, width: int) -> Array:
+    out = matrix(rows, width)
+    out.fill(1)
+    return out
 
 
 @kernel
@@ -182,6 +190,28 @@ def columns(a: Array, start: int, stop: int) -> Array:
     """a[:, start:stop] as a matrix of its own."""
     out = matrix(len(a), stop - start)
     copy_columns(out, 0, a, start, stop - start)
+    return out
+
+
+@kernel
+def resized(a: Array, height: int, width: int) -> Array:
+    """The top left corner of `a`, filled up with zeros. If the shape is its own, `a` itself."""
+    if a.shape == (height, width):
+        return a
+    out = matrix(height, width)
+    if height > len(a) or width > a.shape[1]:
+        out.fill(0)
+    copy_columns(out, 0, a[:height], 0, min(width, a.shape[1]))
+    return out
+
+
+@kernel
+def scale_rows(a: Array, factors: Array) -> Array:
+    """diag(factors)·a"""
+    out, width = matrix(a.shape[0], a.shape[1]), 2 * a.shape[1]
+    for i in range(len(a)):
+        for j in range(0, width, WIDTH):
+            store(out, i * width + j, factors[i] * load_some(a, i * width + j, width - j), width - j)
     return out
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..frames import MAX_ANTENNAS, UNKNOWN_GAP, Frame, Lost, Samples
-from ..receiver.arrays import as_array
+from ..checks import as_array
 from .buffer import SampleBuffer
 from .finders import Finder, PeriodicFinder, Place, TagFinder
 from .layout import Layout

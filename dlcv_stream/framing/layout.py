@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..frames import MAX_LAYERS
-from ..receiver.arrays import as_array
+from ..checks import as_array
 from .options import MAX_FRAME_SAMPLES, Framing
 
 

@@ -8,7 +8,7 @@ from ..blocks.equalizer import EqualizerBlock
 from ..checks import check_number
 from ..frames import MAX_ANTENNAS
 from ..framing.framer import Framer
-from ..receiver.constellations import layer_points
+from ..constellations import layer_points
 
 
 def framer_for(pilots: Any, antennas: int, **framing: Any) -> Framer:

@@ -11,7 +11,7 @@ from ..blocks import Access, Decoder, SocketSink, SocketSource, Stop
 from ..blocks.complaints import Complaints
 from ..checks import check_number, settings_from
 from ..frames import MAX_LAYERS, Frame
-from ..receiver.constellations import layer_points
+from ..constellations import layer_points
 from ..wire.gnuradio import diagnostics
 from ..wire.messages import decode_result, topic_of
 from .base import Outbox, PythonBlock, to_tags

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..compiled.jit import inlined, kernel
 from ..compiled.lanes import WIDTH, load_some, store, times_i
-from ..compiled.matrices import Array, abs2, adjoint, assign, hermitian_product, matrix, product, scaled
+from ..compiled.matrices import TINY, Array, abs2, adjoint, assign, hermitian_product, product, scaled
 
 _RANK_FLOOR = 1e-9  # pilots rounded to single precision must not pass for independent
 
@@ -15,7 +15,8 @@ class Pilots(NamedTuple):
     power: float  # mean |X|²
     deviation: float  # from orthogonal: ‖G / mean(diag G) − I‖ / √M, G = X Xᴴ
     rank: int
-    inverse: Array  # (T, M): the pseudo-inverse of X if the pilots are scarce, else empty
+    inverse: Array  # (T, M): the pseudo-inverse of X
+    scarce: bool  # the rest cannot predict one that is left out
 
 
 @kernel
@@ -23,7 +24,7 @@ def describe(sent: Array) -> Pilots:
     layers, length = sent.shape
     transposed = adjoint(sent)
     gram = hermitian_product(sent, transposed)
-    diagonal = distance = 0.0
+    diagonal, distance = TINY, 0.0
     for m in range(layers):
         diagonal += gram[m, m].real / layers
     for m in range(layers):
@@ -34,10 +35,8 @@ def describe(sent: Array) -> Pilots:
     inverse, rank = _loaded_inverse(gram, floor), 0.5
     for m in range(layers):
         rank += 1 - floor * inverse[m, m].real
-    scarce = 0 < length <= 2 * layers and (length <= layers or deviation < 0.5)
-    return Pilots(
-        sent, diagonal / length, deviation, int(rank), product(transposed, inverse) if scarce else matrix(0, 0)
-    )
+    scarce = length <= 2 * layers and (length <= layers or deviation < 0.5)
+    return Pilots(sent, diagonal / max(length, 1), deviation, int(rank), product(transposed, inverse), scarce)
 
 
 @kernel
@@ -60,8 +59,8 @@ def _loaded_inverse(a: Array, loading: float) -> Array:
 
 @inlined
 def needs_spatial(pilots: Pilots, antennas: int) -> bool:
-    """The pilots are so scarce that the rest cannot predict one that is left out."""
-    return len(pilots.inverse) > 0 and antennas >= 2 and (antennas > 2 or len(pilots.sent) > 1 or pilots.sent.size == 1)
+    """Scarce pilots, and antennas enough to leave one out instead."""
+    return pilots.scarce and antennas >= 2 and (antennas > 2 or len(pilots.sent) > 1 or pilots.sent.size == 1)
 
 
 @inlined

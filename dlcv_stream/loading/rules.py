@@ -22,9 +22,24 @@ def ledoit_wolf(values: Array, samples: Array, count: float) -> float:
 
 
 @kernel
-def oas(values: Array, antennas: int, count: float) -> float:
-    """Oracle approximating shrinkage (Chen, Wiesel, Eldar and Hero, 2010), in scikit-learn's form."""
-    return _loading(values, antennas, _moments(values)[1] + 1, count + 1)
+def oas(values: Array, antennas: int, count: float, real: bool) -> float:
+    """Oracle approximating shrinkage (Chen, Wiesel, Eldar and Hero, 2010). For real samples, scikit-learn's form.
+
+    Complex samples vary half as much about their covariance, and the real form would load them twice as much.
+    """
+    squares = _moments(values)[1]
+    if real:
+        return _loading(values, antennas, 1 + squares, count + 1)
+    return _loading(values, antennas, 1 - squares / antennas, count - 1 / antennas)
+
+
+@kernel
+def rblw(values: Array, antennas: int, count: float, real: bool) -> float:
+    """Ledoit and Wolf's rule, with the fourth moment that Gaussian samples of this covariance have on average."""
+    squares = _moments(values)[1]
+    if real:
+        return _loading(values, antennas, 1 + squares * (count - 2) / count, count + 2)
+    return _loading(values, antennas, 1 - squares / count, count + 1)
 
 
 @kernel

@@ -39,8 +39,8 @@ class SpatialProblem(NamedTuple):
 
 
 @kernel
-def spatial_problem(spectrum: Spectrum, data_covariance: Array) -> SpatialProblem:
-    """Everything in the cost that no loading changes."""
+def spatial_problem(spectrum: Spectrum, data_covariance: Array, predicted: int) -> SpatialProblem:
+    """Everything in the cost that no loading changes, for the first `predicted` inputs."""
     values, u = spectrum.values, spectrum.vectors
     antennas, rank = u.shape
     cu = product(data_covariance, u)
@@ -60,7 +60,7 @@ def spatial_problem(spectrum: Spectrum, data_covariance: Array) -> SpatialProble
     mixed = product(u, fractions)
     power = 0.0
     for n in range(antennas):
-        power += data_covariance[n, n].real / antennas
+        power += data_covariance[n, n].real / predicted * (n < predicted)
         for k in range(rank):
             diagonal[n, k] = abs2(u[n, k])
             linear[n, k] = _inner(mixed[n, k], u[n, k])
@@ -78,7 +78,7 @@ def spatial_problem(spectrum: Spectrum, data_covariance: Array) -> SpatialProble
                 twice_outside -= leak
             diagonal[n, rank], overlap[n, rank] = max(slack, 0.0), outside
             linear[n, rank] = max(outside + twice_outside, 0.0)
-    return SpatialProblem(values, diagonal, linear, quadratic, overlap, power)
+    return SpatialProblem(values, diagonal[:predicted], linear, quadratic, overlap, power)
 
 
 @inlined

@@ -10,16 +10,20 @@ from typing import NamedTuple
 from ..compiled.eigen import eigenpairs
 from ..compiled.jit import inlined, kernel
 from ..compiled.lanes import WIDTH, load_some, splat, total
-from ..compiled.matrices import Array, add_to, adjoint, hermitian_product, matrix, product, scaled, vector
+from ..compiled.matrices import Array, add_to, adjoint, energy, hermitian_product, matrix, product, resized, scaled, times, vector
 
 RANK_FLOOR = 1e-13  # eigenvalues below this share of the largest are rounding errors
 
 
 class Sums(NamedTuple):
-    """Y Yᴴ (N, N), X Yᴴ (M, N) and the number of symbols in them. With size 0 the arrays mean nothing."""
+    """Y Yᴴ (N, N), X Yᴴ (M, N), each layer's Σ|x|², and the number of symbols in them.
+
+    With size 0 the arrays mean nothing. Inputs that the arrays lack count as zeros, and those to spare are left out.
+    """
 
     yy: Array
     xy: Array
+    xx: Array
     size: float
 
 
@@ -33,16 +37,22 @@ class Spectrum(NamedTuple):
 
 
 @kernel
-def decompose(samples: Array, past: Sums) -> Spectrum:
-    """Factor the training (T, N) and the past, on the smaller side."""
-    received = adjoint(samples)
+def gram_of(samples: Array) -> Array:
+    """Y Yᴴ"""
+    return hermitian_product(adjoint(samples), samples)
+
+
+@kernel
+def decompose(samples: Array, past: Sums, gram: Array) -> Spectrum:
+    """Factor the training (T, N) and the past, on the smaller side. `gram` is Y Yᴴ if that is at hand, or empty."""
     length, antennas = samples.shape
     if length > antennas or past.size > 0:
-        covariance = hermitian_product(received, samples)
+        covariance = times(gram, 1.0) if len(gram) else gram_of(samples)
         if past.size > 0:
-            add_to(covariance, past.yy)
+            add_to(covariance, resized(past.yy, antennas, antennas))
         values, vectors = eigenpairs(covariance, RANK_FLOOR)
         return Spectrum(values, vectors, product(samples, vectors), False)
+    received = adjoint(samples)
     values, scores = eigenpairs(hermitian_product(samples, received), RANK_FLOOR)
     roots, inverse_roots = vector(len(values)), vector(len(values))
     for k in range(len(values)):
@@ -57,7 +67,7 @@ def project(spectrum: Spectrum, targets: Array, past: Sums) -> Array:
     """(X Yᴴ + past) U, (M, r), for the targets X (M, T)."""
     cross = product(targets, spectrum.scores)
     if past.size > 0:
-        add_to(cross, product(past.xy, spectrum.vectors))
+        add_to(cross, product(resized(past.xy, len(targets), len(spectrum.vectors)), spectrum.vectors))
     return cross
 
 
@@ -65,6 +75,12 @@ def project(spectrum: Spectrum, targets: Array, past: Sums) -> Array:
 def search_range(values: Array) -> tuple[float, float]:
     """The loadings beyond which nothing changes any more."""
     return 1e-3 * values[-1], 100 * values[0]
+
+
+@inlined
+def noise_loading(values: Array, layers: int) -> float:
+    """A typical eigenvalue of the noise, which splits the strong directions from the weak; or next to nothing."""
+    return values[(len(values) + layers) // 2] if len(values) > layers else search_range(values)[0]
 
 
 @kernel
@@ -106,3 +122,30 @@ def weighted_energies(rows: Array, factors: Array) -> Array:
 def solve(spectrum: Spectrum, cross: Array, loading: float, scale: float) -> Array:
     """The filters (M, N): scale·X Yᴴ (Y Yᴴ + Γ I)⁻¹."""
     return product(scale_columns(cross, resolvent(spectrum.values, loading, scale)), adjoint(spectrum.vectors))
+
+
+@kernel
+def sums_of(targets: Array, samples: Array, gram: Array) -> Sums:
+    energies = vector(len(targets))
+    for m in range(len(targets)):
+        energies[m] = energy(targets[m : m + 1])
+    return Sums(gram, product(targets, samples), energies, float(len(samples)))
+
+
+@kernel
+def combined(a: Sums, weight: float, b: Sums) -> Sums:
+    """weight·a + b, for the inputs of b."""
+    if not weight * a.size > 0:
+        return b
+    layers, inputs = b.xy.shape
+    yy, xy, xx = times(resized(a.yy, inputs, inputs), weight), times(resized(a.xy, layers, inputs), weight), vector(layers)
+    add_to(yy, b.yy)
+    add_to(xy, b.xy)
+    for m in range(layers):
+        xx[m] = weight * a.xx[m] + b.xx[m]
+    return Sums(yy, xy, xx, weight * a.size + b.size)
+
+
+@inlined
+def emptied(sums: Sums) -> Sums:
+    return Sums(sums.yy, sums.xy, sums.xx, 0.0)

@@ -5,12 +5,13 @@ from numpy.typing import ArrayLike
 
 from ..compiled.jit import entry
 from ..compiled.lanes import WIDTH
-from ..compiled.matrices import Array
+from ..compiled.matrices import Array, matrix
 from ..frames import MAX_LAYERS
 from ..loading.spatial import spatial_curve, spatial_problem
-from ..loading.spectrum import Sums, decompose, project
+from ..loading.spectrum import RANK_FLOOR, Sums, decompose, project
 from ..loading.temporal import TemporalProblem, temporal_curve
-from .arrays import DOUBLE, as_array, check_training
+from ..checks import as_array
+from .inputs import DOUBLE, check_training
 from .snapshot import Snapshot
 
 
@@ -34,14 +35,14 @@ def cost_curve(
     sent, samples, data = (np.ascontiguousarray(part, DOUBLE) for part in (sent, received.conj().T, data))
     if not (np.isfinite(samples).all() and samples.any()):
         raise ValueError("rx_pilots must be finite, and not all zero")
-    count, past = float(len(samples)), Sums(samples, samples, 0.0)
+    count, past = float(len(samples)), Sums(samples, samples, np.empty(0), 0.0)
     if state is not None and state.count > count:
         yy, xy = (
             state.count * state.cyy - received @ samples,
             state.count * state.cyx.conj().T - sent @ samples,
         )
         count = float(state.count)
-        past = Sums(np.ascontiguousarray(yy), np.ascontiguousarray(xy), count - len(samples))
+        past = Sums(np.ascontiguousarray(yy), np.ascontiguousarray(xy), past.xx, count - len(samples))
     covariance = data @ data.conj().T / data.shape[1] if data.size else np.empty((0, 0), DOUBLE)
     wanted = np.asarray(gammas, float)
     loadings = np.pad(count * wanted.ravel(), (0, -wanted.size % WIDTH), "edge")
@@ -50,7 +51,9 @@ def cost_curve(
 
 @entry
 def _costs(sent: Array, samples: Array, past: Sums, covariance: Array, loadings: Array) -> Array:
-    spectrum = decompose(samples, past)
+    spectrum = decompose(samples, past, matrix(0, 0))
+    for k in range(len(loadings)):  # without any, the cost is 0/0 where the weights fit every pilot
+        loadings[k] = max(loadings[k], RANK_FLOOR * spectrum.values[-1])
     if len(covariance):
-        return spatial_curve(spatial_problem(spectrum, covariance), loadings).errors
+        return spatial_curve(spatial_problem(spectrum, covariance, len(covariance)), loadings).errors
     return temporal_curve(TemporalProblem(spectrum, project(spectrum, sent, past), sent, 1), loadings).errors

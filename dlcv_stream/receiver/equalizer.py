@@ -9,15 +9,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..frames import MAX_ANTENNAS, MAX_LAYERS, Equalized, Frame
-from .arrays import DOUBLE, as_array, check_positions, check_training, for_each_link, stacked
+from ..checks import as_array
+from .inputs import DOUBLE, check_positions, check_training, for_each_link, stacked
 from .engine import Engine
-from .memory import LADDER, State, empty_state, with_room_for
+from .state import LADDER, LAYER, LINK, State, empty_state, shapes_of, with_room_for
 from .options import Options
 from .snapshot import Snapshot, snapshot
 
 MAX_STATE_BYTES = 1 << 31
 
-_STATELESS = empty_state(0, (0.0,), 0, 0, 0)
+
+
+def _without_training(links: int) -> State:
+    return empty_state((0.0,), shapes_of(links, (0.0,), 0, 0, 0, False))
+
+
+_STATELESS = _without_training(0)
 
 
 class Equalizer:
@@ -49,6 +56,7 @@ class Equalizer:
         self._pilots: np.ndarray | None = None
         self._pilots_stale = False
         self._real = False
+        self._room = 0, False  # the pilots, and the constellation or none, that the state was last made fit for
         self._seq: int | None = None
 
     @property
@@ -59,8 +67,9 @@ class Equalizer:
     def bytes_for(self, pilots: tuple[int, ...], rx_pilots: tuple[int, ...]) -> int:
         """How much is held between frames after training of these shapes."""
         (layers, _), (antennas, length) = (1, 1, *pilots)[-2:], (1, 1, *rx_pilots)[-2:]
-        rows = length + layers + (len(self._factors) + 1) * antennas * any(self._factors)
-        return 16 * (math.prod(pilots) + math.prod(rx_pilots[:-2]) * (rows * (antennas + layers) + 16))
+        links = math.prod(rx_pilots[:-2])
+        shapes = shapes_of(links, self._factors, layers, antennas, length, True).values()
+        return 16 * sum(map(math.prod, (pilots, *shapes))) + links * (LINK.itemsize + layers * LAYER.itemsize)
 
     def process(self, frame: Frame) -> Equalized:
         """Train on the frame's pilots if it has any, and equalize its data if it has any.
@@ -87,11 +96,15 @@ class Equalizer:
         self._follow(frame.seq)
         if frame.pilots is not None:
             self._pilots, self._pilots_stale = pilots.copy(), False
+        room = rx_pilots.shape[-1], len(request[0].shapes) > 0
+        if (training or held) and (afresh or room != self._room):
+            shapes = shapes_of(len(state.links), self._factors, layers, shape[-1], *room)
+            self._state, self._room = with_room_for(state, shapes), room
+            state = self._state
         if training:
-            self._state = state = with_room_for(state, rx_pilots.shape[-1])
             self._shape, self._real = shape, pilots.dtype.kind != "c" and rx_pilots.dtype.kind != "c"
         if self._pilots_stale:
-            state.links["stale_pilots"] = 1
+            state.links["stale_pilots"] = True
         real = self._real and rx_data.dtype.kind != "c"
         return self._engine.run(frame, request, state, sent, stacked(rx_pilots, DOUBLE), rx_data, real)
 
@@ -111,7 +124,7 @@ class Equalizer:
 
     def _go_stale(self) -> None:
         self._pilots_stale = True
-        self._state.links["stale_training"] = 1
+        self._state.links["stale_training"] = True
 
     def _check(self, frame: Frame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The pilots in force, and the received arrays; those that the frame lacks have no columns."""
@@ -140,7 +153,7 @@ class Equalizer:
 
     def _new_state(self, shape: tuple[int, ...], layers: int, length: int) -> State:
         if not length:  # data before any training needs no sums
-            return empty_state(math.prod(shape[:-1]), (0.0,), 0, 0, 0)
+            return _without_training(math.prod(shape[:-1]))
         links, antennas = math.prod(shape[:-1]), shape[-1]
         size = self.bytes_for((layers, length), (*shape, length))
         if size > MAX_STATE_BYTES:
@@ -148,7 +161,7 @@ class Equalizer:
                 f"rx_pilots of {links} links and {antennas} antennas need {size >> 20} MiB of state, "
                 f"and the limit is {MAX_STATE_BYTES >> 20} MiB; memory=0 needs less"
             )
-        return empty_state(links, self._factors, layers, antennas, length)
+        return empty_state(self._factors, shapes_of(links, self._factors, layers, antennas, length, False))
 
 
 def equalize(pilots: ArrayLike, rx_pilots: ArrayLike, rx_data: ArrayLike, **options: Any) -> Equalized:

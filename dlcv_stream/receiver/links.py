@@ -1,74 +1,69 @@
 """One frame's work for each of its links: the one compiled entry behind every interface."""
 
+import cmath
 import math
 from typing import Any, NamedTuple
 
-from ..compiled.jit import borrowed, entry, kernel, spliced
-from ..compiled.matrices import Array, adjoint, assign, energy, hermitian_product, matrix
+from ..compiled.jit import borrowed, entry, kernel
+from ..compiled.matrices import Array, adjoint, columns, energy, scaled, vector
+from ..compiled.precision import Signal, energy_of, length_of, of_link
 from ..frames import STATUSES
-from ..loading.choose import FIXED, SPATIAL, Data, Fit, Rule, apply_rule, filters_of, reads_data
+from ..loading.choose import AUTO, Rule
 from ..loading.pilots import Pilots, describe
-from .block import Block, apply_filters, covariance_of, energy_of, length_of, of_link
-from .calibration import Quality, from_channel_estimate, from_left_out_pilots, mean_square_error
-from .decisions import Lesson
-from .memory import State, advance, best_fit, past_of, remember, remembers, sums_of
-from .mismatch import check, data_powers
-from .revision import revise
-from .soft import Alphabets
+from .decisions.alphabets import Alphabets
+from .decisions.model import Training, no_pilots
+from .decisions.segments import Result, Task, receive
+from .pilots_only import News, apply_weights, choose_weights, examine, may_choose_again
+from .state import State, scratch_state
+from .training import hold, recall, resumed, train
 
-_, NON_FINITE, SILENT, UNTRAINED, STALE, AMBIGUOUS_PILOTS, MISMATCH, OK = range(len(STATUSES))
+_, NON_FINITE, SILENT, UNTRAINED, STALE, AMBIGUOUS_PILOTS, NO_SIGNAL, MISMATCH, OK = range(len(STATUSES))
 GAMMA, ALPHA, METHOD, MEMORY, STATUS, AGE = range(6)  # the columns of `Output.links`
-GAIN, NOISE_VAR, CARRIER_OFFSET = range(3)  # the planes of `Output.layers`
+GAIN, NOISE_VAR, CARRIER_OFFSET, UNIT, BASE_VAR = range(5)  # the planes of `Output.layers`
 
 _LOUDEST, _FAINTEST = 1e200, 1e-200  # energies beyond these would overflow or vanish on the way
 
 
 class Input(NamedTuple):
-    rx_data: Block  # (L, N, D)
+    rx_data: Signal  # (L, N, D)
     pilots: Array  # (L or 1, M, T)
     rx_pilots: Array  # (L, N, T); T = 0 in a frame without training
-    instants: Array  # (T + D,), where there is a constellation
+    positions: Array  # (T,) of the pilots; empty if they come first
     alphabets: Alphabets
     new_pilots: bool
     real: bool
+    decisions: bool
 
 
 class Output(NamedTuple):
-    symbols: Block  # (L, M, D)
-    weights: Array  # (L, N, M)
+    symbols: Signal  # (L, M, D)
+    weights: Array  # (L, N + 1, M); the last row is the constant that was removed
     links: Array  # (L, 6)
-    layers: Array  # (3, L, M)
+    layers: Array  # (5, L, M)
+    variances: Array  # (L, M, D) of each symbol; or (1, 0, 0)
 
 
 @entry
-def process_links(given: Any, rule: Rule, state: State, filled: Any, start: int, stop: int) -> None:
+def process_links(given: Any, rule: Rule, held: State, filled: Any, start: int, stop: int) -> None:
     """Equalize links `start` to `stop`. A state without links holds nothing from frame to frame.
 
     `given` and `filled` are an `Input` and an `Output` as plain tuples, which Python makes much sooner.
     """
-    given, state, filled = borrowed((given, state, filled))
-    frame, out = Input(*((Block(*given[0]),) + given[1:])), Output(*((Block(*filled[0]),) + filled[1:]))  # noqa: RUF005
+    given, held, filled = borrowed((given, held, filled))
+    frame, out = Input(*((Signal(*given[0]),) + given[1:])), Output(*((Signal(*filled[0]),) + filled[1:]))  # noqa: RUF005
     pilots = describe(frame.pilots[0])
     for link in range(start, stop):
-        status = _admit(frame, state, link)
-        if len(state.links):
-            out.links[link, AGE] = state.links[link].age
+        status = _admit(frame, held, link)
+        if len(held.links):
+            out.links[link, AGE] = held.links[link].age
         if status < STALE:
             _blank(out, link, status, rule)
             continue
-        if frame.rx_pilots.shape[2]:
-            own = describe(frame.pilots[link]) if link and len(frame.pilots) > 1 else pilots
-            samples = adjoint(frame.rx_pilots[link])
-            if len(state.links):
-                advance(state, link, own, frame.rx_pilots[link])
-                state.links[link].length = len(samples)
-                assign(state.samples[link, : len(samples)], samples, 1.0)
-                assign(state.targets[link, : len(samples)], adjoint(own.sent), 1.0)
-        else:
-            length = state.links[link].length
-            own = describe(adjoint(state.targets[link, :length]))
-            samples = state.samples[link, :length]
-        _equalize(frame, rule, state, out, link, own, samples, status)
+        own = describe(frame.pilots[link]) if link and len(frame.pilots) > 1 else pilots
+        state, index = held, link
+        if not len(held.links):
+            state, index = scratch_state(held, len(own.sent), frame.rx_pilots.shape[1], len(frame.alphabets.shapes) > 0), 0
+        out.links[link, STATUS] = min(status, _equalize(frame, rule, state, index, out, link, own))
 
 
 @kernel
@@ -88,13 +83,17 @@ def _admit(frame: Input, state: State, link: int) -> int:
         return status
     record = state.links[link]
     if training and status < OK:
-        record.stale_training = record.stale_pilots = 1
+        record.stale_training = record.stale_pilots = True
     if frame.new_pilots:
-        record.stale_pilots = 0
+        record.stale_pilots = False
     if training and status == OK:
         record.age, record.stale_training = 0, record.stale_pilots
     elif record.length:
         record.age += 1
+        if status < OK:  # its symbols took their time all the same
+            record.tail = 0
+            for layer in state.layers[link]:
+                layer.clock += length_of(data) * (not record.pending)
     else:
         return min(status, UNTRAINED)
     return min(status, STALE) if record.stale_training else status
@@ -111,83 +110,73 @@ def _blank(out: Output, link: int, status: int, rule: Rule) -> None:
     out.weights[link].fill(0)
 
 
-@spliced
-def _equalize(
-    frame: Input,
-    rule: Rule,
-    state: State,
-    out: Output,
-    link: int,
-    pilots: Pilots,
-    samples: Array,
-    status: int,
-) -> None:
-    block, symbols = of_link(frame.rx_data, link), of_link(out.symbols, link)
-    length, antennas = length_of(block), samples.shape[1]
-    covariance = matrix(0, 0)
-    if reads_data(rule, pilots, antennas):  # without data, the training stands in for it
-        covariance = covariance_of(block) if length else hermitian_product(adjoint(samples), samples)
-    data = Data(covariance, length)
-    validated, index = best_fit(state, link, pilots, samples, data)
-    fit = apply_rule(validated, rule, pilots, samples, data)
-    filters, past = filters_of(fit), past_of(state, link, index)
-    output_powers = apply_filters(filters, block, symbols)
+@kernel
+def _equalize(frame: Input, rule: Rule, state: State, index: int, out: Output, link: int, pilots: Pilots) -> int:
+    """Returns the status. `index` is the link's place in the state."""
+    record, layers, data = state.links[index], state.layers[index], of_link(frame.rx_data, link)
+    listed, axes = len(frame.alphabets.shapes) > 0, 0.5 if frame.real else 1.0
+    deciding = listed and frame.decisions
+    if frame.rx_pilots.shape[2]:
+        training = _training_of(frame, link, pilots, layers)
+        trial = train(state, index, training, pilots, rule.method != AUTO and not deciding, deciding, frame.real)
+        kept, spectrum = trial.candidate.kept, trial.fit.spectrum
+        if state.training.shape[1]:
+            hold(state, index, training, kept, trial.fit)
+        news = choose_weights(state, index, training, trial, rule, data, deciding, frame.real)
+    else:
+        training, candidate, fit = recall(state, index)
+        kept, spectrum = candidate.kept, fit.spectrum
+        news = examine(state, index, spectrum, data, axes) if not (record.pending or listed) else News(0.0, 1.0, 1.0, False)
+        if record.pending or may_choose_again(record, rule, news):
+            news = choose_weights(state, index, training, resumed(state, index, training, candidate, fit), rule, data, deciding, frame.real)
+    if not record.pending:
+        training, kept = no_pilots(training), kept[:0]
 
-    quality = _quality(fit, validated, filters, pilots, samples, pilots.power)
-    error_on_pilots = mean_square_error(quality, pilots.power)
-    deciding = length > 0 and len(frame.alphabets.counts) > 0
-    for gain in quality.gains:  # a layer that the weights do not pass at all has nothing to decide from
-        deciding &= gain > 1e-100
-    if length:
-        powers = data_powers(quality, output_powers, pilots.sent, frame.alphabets)
-        if abs(powers.mean() / pilots.power - 1) > 0.1:
-            quality = _quality(fit, validated, filters, pilots, samples, powers.mean())
-        if check(fit, samples, block, output_powers, powers, quality):
-            status = min(status, MISMATCH)
-    if pilots.rank < len(pilots.sent) or (antennas == 1 and fit.size == 1):
-        status = min(status, AMBIGUOUS_PILOTS)
-
-    newest = past
-    used, size = fit, 0.0
-    if deciding:
-        instants = frame.instants[len(frame.instants) - length - len(samples) :]
-        lesson = Lesson(
-            pilots.sent,
-            samples,
-            instants,
-            past,
-            fit.choice.loading,
-            fit.choice.loading / fit.size if rule.method >= FIXED else -1.0,
-            frame.alphabets,
-            frame.real,
-            rule.shrinkage,
-        )
-        offsets = out.layers[CARRIER_OFFSET, link]
-        used, newest, doubted = revise(lesson, filters, block, symbols, quality, offsets, remembers(state))
-        size = newest.size
-        if doubted:
-            status, used = min(status, MISMATCH), fit
-        else:
-            filters = filters_of(used)
-    if remembers(state):
-        remember(state, link, newest if size else sums_of(pilots.sent, samples), filters, error_on_pilots)
-
-    _report(out, link, used, filters, quality)
-    out.links[link, METHOD], out.links[link, MEMORY], out.links[link, STATUS] = fit.method, state.factors[index], status
+    result = Result(
+        of_link(out.symbols, link),
+        out.variances[link % len(out.variances)],
+        out.layers[GAIN, link],
+        out.layers[NOISE_VAR, link],
+        out.layers[CARRIER_OFFSET, link],
+        columns(state.filters[index], 0, 1).ravel(),
+    )
+    heard, unlike = True, news.unlike
+    for layer in layers:
+        heard, listed = heard and layer.heard, listed and layer.variance < math.inf
+    if listed and length_of(data):
+        task = Task(data, frame.alphabets, axes, rule, frame.decisions)
+        contradicts, proven = receive(state, index, training, kept, task, result)
+        heard, unlike = heard or proven, unlike or contradicts
+    else:
+        unlike |= apply_weights(state, index, training, data, news.rise, axes, result)
+    record.pending = record.pending and not length_of(data)
+    _report(out, link, state, index, result.phases)
+    return AMBIGUOUS_PILOTS if record.ambiguous else NO_SIGNAL if not heard else MISMATCH if unlike else OK
 
 
 @kernel
-def _report(out: Output, link: int, fit: Fit, filters: Array, quality: Quality) -> None:
-    assign(out.weights[link], adjoint(filters), 1.0)
-    out.links[link, ALPHA] = 1 / fit.choice.scale
-    out.links[link, GAMMA] = fit.choice.loading / fit.size / fit.choice.scale
-    for m, gain in enumerate(quality.gains):
-        out.layers[GAIN, link, m] = gain
-        out.layers[NOISE_VAR, link, m] = quality.variances[m] / (gain * gain) if gain * gain > 0 else math.inf
+def _training_of(frame: Input, link: int, pilots: Pilots, layers: Array) -> Training:
+    """Sets the clocks, which read 0 at the pilots' centre."""
+    instants = vector(frame.rx_pilots.shape[2])
+    for i in range(len(instants)):
+        instants[i] = frame.positions[i] if len(frame.positions) else i
+    centre = instants.mean()
+    for i in range(len(instants)):
+        instants[i] -= centre
+    for layer in layers:
+        layer.clock = -centre
+    return Training(pilots.sent, adjoint(frame.rx_pilots[link]), instants)
 
 
 @kernel
-def _quality(fit: Fit, validated: Fit, filters: Array, pilots: Pilots, samples: Array, power: float) -> Quality:
-    if validated.method == SPATIAL and fit.size == len(samples):
-        return from_channel_estimate(fit, filters, pilots, samples, validated.choice, power)
-    return from_left_out_pilots(fit, pilots)
+def _report(out: Output, link: int, state: State, index: int, phases: Array) -> None:
+    record, filters = state.links[index], state.filters[index]
+    out.links[link, GAMMA], out.links[link, ALPHA] = record.gamma, record.alpha
+    out.links[link, METHOD], out.links[link, MEMORY] = record.method, state.factors[record.rung]
+    for m, layer in enumerate(state.layers[index]):
+        factor = cmath.exp(-phases[m]) if phases[m] else 1.0 + 0j
+        for n in range(filters.shape[1] - 1):
+            out.weights[link, n, m] = (factor * filters[m, n]).conjugate()
+        out.weights[link, -1, m] = scaled(factor * filters[m, -1], -record.constant)
+        out.layers[CARRIER_OFFSET, link, m] /= math.tau
+        out.layers[UNIT, link, m], out.layers[BASE_VAR, link, m] = layer.unit, layer.variance

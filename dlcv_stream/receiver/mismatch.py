@@ -1,111 +1,112 @@
-"""Whether the data looks like the training, and what its errors are when it does not."""
+"""Whether the data looks like the training, judged with no constellation, and what its errors are when it does not."""
 
 import math
 
+import numpy as np
+
 from ..compiled.jit import inlined, kernel
-from ..compiled.matrices import Array, energy, product, vector
-from ..loading.choose import Fit
-from ..loading.spectrum import resolvent, weighted_energies
-from .block import Block, length_of, spread_rows
-from .calibration import Quality
-from .soft import Alphabets, power_of
+from ..compiled.matrices import TINY, Array, copy_columns, energy, matrix, product, resized, vector
+from ..compiled.precision import Signal, length_of, powers_of, read
+from ..loading.spectrum import Spectrum, noise_loading, resolvent, weighted_energies
+from .chance import ENOUGH, PRICE, SLACK, differs, exceeds, stands_out
 
-_PROBES = 16  # data symbols that are examined for new directions
+LEAST_NOVELTY = 1e-10  # of the input's power: a novelty is a difference, and no smaller one survives it
 
 
 @kernel
-def data_powers(quality: Quality, output_powers: Array, sent: Array, alphabets: Alphabets) -> Array:
-    """Each layer's sent power: its constellation's; else its pilots', or 1 if that fits better (a boost)."""
-    powers = vector(len(sent))
-    like_pilots = unit = seen = 0.0
-    for m in range(len(sent)):
-        powers[m] = power_of(alphabets, m) if len(alphabets.powers) else energy(sent[m : m + 1]) / sent.shape[1]
-        like_pilots += quality.gains[m] ** 2 * powers[m] + quality.variances[m]
-        unit += quality.gains[m] ** 2 + quality.variances[m]
-        seen += output_powers[m]
-    if not len(alphabets.powers) and max(unit / seen, seen / unit) < max(like_pilots / seen, seen / like_pilots):
-        powers.fill(1.0)
-    return powers
+def novelty_of(spectrum: Spectrum, layers: int, samples: Array, scores: Array, held_out: bool) -> float:
+    """The noise power that samples show outside the training's strong directions: |G y|² / tr G².
 
-
-@kernel
-def check(fit: Fit, samples: Array, data: Block, output_powers: Array, powers: Array, quality: Quality) -> bool:
-    """Return whether the data is unlike the training. Correct `quality` in place by what the data shows."""
-    gains, variances = quality
-    layers, length, pilot_length = len(gains), length_of(data), len(samples)
-    probes = spread_rows(data, min(length, _PROBES))
-    rise = _unexplained_ratio(fit, samples, probes)
-    spare = max(samples.shape[1] - layers, 1)
-    chance = math.sqrt((1 / min(length, _PROBES) + 1 / pilot_length) / math.sqrt(spare))
-    unlike = rise > 2 * math.exp(4 * chance)
-    if pilot_length <= 2 * layers:  # any scarce pilot that is left out looks new, which hides a new jammer
-        louder = energy(probes) / len(probes) / (energy(samples) / pilot_length)
-        unlike |= louder > 2 * math.exp(2 / math.sqrt(len(probes)) + 1 / math.sqrt(pilot_length))
-
-    all_seen = all_signal = all_noise = 0.0
-    for m in range(layers):
-        signal = gains[m] ** 2 * powers[m]
-        unlike |= _surprise(output_powers[m], signal, variances[m], length, pilot_length) != 0
-        all_seen, all_signal, all_noise = (
-            all_seen + output_powers[m],
-            all_signal + signal,
-            all_noise + variances[m],
-        )
-    overall = _surprise(all_seen, all_signal, all_noise, layers * length, layers * pilot_length)
-    if not (unlike or overall):
-        _refine(quality, output_powers, powers, length, pilot_length)
-        return False
-
-    for m in range(layers):
-        signal = gains[m] ** 2 * powers[m]
-        if overall < 0 or _surprise(output_powers[m], signal, variances[m], length, pilot_length) < 0:
-            variances[m] = min(variances[m], output_powers[m] * (1 - 0.5 / math.sqrt(length)))
-            gains[m] = math.sqrt((output_powers[m] - variances[m]) / powers[m])
-        else:  # the output's power tells a large rise well, and the input's a small one
-            excess, blur = output_powers[m] - signal, 1.5 * signal / math.sqrt(length)
-            variances[m] = max(variances[m], excess - blur, min(rise * variances[m], excess + blur))
-    return True
-
-
-@kernel
-def _refine(quality: Quality, output_powers: Array, powers: Array, length: int, pilot_length: int) -> None:
-    """At low SNR the output's power tells the noise better than a few pilots do. Weigh the two by precision."""
-    for m in range(len(output_powers)):
-        signal, noise = quality.gains[m] ** 2 * powers[m], quality.variances[m]
-        of_pilots = noise * noise / pilot_length
-        of_output = output_powers[m] ** 2 / length + 2 * signal * noise / pilot_length
-        excess = max(output_powers[m] - signal, noise / 2)
-        quality.variances[m] += (excess - noise) * of_pilots / (of_pilots + of_output)
+    G = Γ (Y Yᴴ + Γ I)⁻¹, with Γ typical of the noise. `scores` are the samples on the eigenvectors. Pilots are
+    `held_out`.
+    """
+    values = spectrum.values
+    loading = noise_loading(values, layers) * (len(values) > layers)
+    inverses, removed = resolvent(values, loading, 1.0), vector(len(values))
+    for k in range(len(values)):
+        removed[k] = 1 - (loading * inverses[k]) ** 2
+    parts, leverages, result = weighted_energies(scores, removed), weighted_energies(scores, inverses), 0.0
+    for i in range(len(samples)):
+        whole = energy(samples[i : i + 1])
+        result += max(whole - parts[i], LEAST_NOVELTY * whole) / max(1 - held_out * leverages[i], LEAST_NOVELTY) ** 2
+    return result / len(samples) / max(len(spectrum.vectors) - removed.sum(), LEAST_NOVELTY)
 
 
 @inlined
-def _surprise(seen: float, signal: float, noise: float, length: int, pilot_length: int) -> int:
-    """+1 or −1 where a power lies above or below all that chance and slight drift explain, else 0."""
-    expected = signal + noise
-    uncertainty = 2 * (2 * signal * noise + noise * noise) / (expected * expected * pilot_length)
-    margin = 0.2 + 0.6 * noise / expected + 4 * math.sqrt(1 / length + uncertainty)
-    change = math.log(seen / expected)
-    return 1 if change > margin else -1 if change < -margin - 6 / length else 0
+def data_novelty(spectrum: Spectrum, layers: int, probes: Array) -> float:
+    return novelty_of(spectrum, layers, probes, product(probes, spectrum.vectors), False)
 
 
 @kernel
-def _unexplained_ratio(fit: Fit, samples: Array, probes: Array) -> float:
-    """The power outside the training's strong directions, |Γ (Y Yᴴ + Γ I)⁻¹ y|²: data over left-out pilots."""
-    values, vectors, scores, _ = fit.spectrum
-    rank = len(values)
-    loading = values[min((rank + len(fit.cross)) // 2, rank - 1)]  # typical of the noise
-    inverses, explained = resolvent(values, loading, 1.0), vector(rank)
-    for k in range(rank):
-        explained[k] = 1 - (loading * inverses[k]) ** 2
-    in_data = energy(probes)
-    floor = 1e-10 * in_data / len(probes)
-    for part in weighted_energies(product(probes, vectors), explained):
-        in_data -= part
-    leverages, parts, in_pilots = (
-        weighted_energies(scores, inverses),
-        weighted_energies(scores, explained),
-        0.0,
+def calm_part(data: Signal, samples: Array, antennas: int, axes: float) -> Signal:
+    """The data without its impulses and bursts: a loading that muffled those would spoil all the other symbols."""
+    length, run = length_of(data), int(ENOUGH)
+    if not stands_out(powers_of(data, 0, antennas), axes, False):
+        return data
+    powers, ceiling = powers_of(data, 0, antennas), 2 * run * energy(samples) / len(samples)
+    calm, count = matrix(antennas, length), 0
+    for start in range(0, length - run + 1, run):
+        if powers[start : start + run].sum() < ceiling:
+            copy_columns(calm, count, read(data, start, start + run), 0, run)
+            count += run
+    return Signal(np.empty((0, 0), np.complex64), resized(calm, antennas, count)) if 4 * count > length else data
+
+
+@inlined
+def power_freedom(variance: float, power: float, freedom: float) -> float:
+    """The complex samples that the output's power is worth, as predicted by pilots that are worth `freedom`."""
+    share = variance / (power + variance + TINY)
+    return (freedom + 1) / (2 * share * (2 - share) + TINY ** 0.1)
+
+
+@kernel
+def check_outputs(symbols: Signal, layers: Array, rise: float, freedom: float, axes: float, variances: Array) -> bool:
+    """Return whether the outputs' power belies the training, and add the errors that it shows to `variances`.
+
+    `rise` is the data's novelty over the training's, and a symbol is worth `axes` complex samples. The gain stays
+    the pilots': the data's power is a poor witness of it.
+    """
+    length, means, uneven = length_of(symbols), vector(len(layers)), vector(len(layers))
+    seen = like_pilots = like_unit = 0.0
+    for m, layer in enumerate(layers):
+        powers = powers_of(symbols, m, m + 1)
+        means[m] = powers.sum() / length
+        uneven[m] = stands_out(powers, axes, True)
+        if layer.variance < math.inf:
+            seen += means[m]
+            like_pilots += layer.gain**2 * (layer.power + layer.variance)
+            like_unit += layer.gain**2 * (1 + layer.variance)
+    boosted = max(like_unit / (seen + TINY), seen / (like_unit + TINY)) < max(
+        like_pilots / (seen + TINY), seen / (like_pilots + TINY)
     )
-    for i in range(len(samples)):
-        in_pilots += (energy(samples[i : i + 1]) - parts[i]) / (1 - leverages[i]) ** 2
-    return (in_data / len(probes) + floor) / (in_pilots / len(samples) + floor)
+    unlike = False
+    for m, layer in enumerate(layers):
+        square, power = layer.gain**2, 1.0 if boosted else layer.power
+        if layer.variance == math.inf:
+            continue
+        expected, sure = square * (power + layer.variance), axes * power_freedom(layer.variance, power, freedom)
+        extra = 0.0
+        if uneven[m] or differs(means[m], axes * length, expected, sure, PRICE):
+            extra = _errors_shown(powers_of(symbols, m, m + 1), expected, sure, axes) / square
+            unlike |= extra > (SLACK - 1) * layer.variance
+        # The novelty tells a small rise well, but not whether the weights pass it. The output's power bounds that.
+        bound = (means[m] * (1 + 1 / math.sqrt(axes * length))) / square - power
+        variances[m] += max(extra, min(rise * layer.variance, bound) - layer.variance)
+    return unlike
+
+
+@kernel
+def _errors_shown(powers: Array, expected: float, sure: float, axes: float) -> float:
+    """The mean error of the stretches that are too loud or too quiet, each kind at the length that shows it best."""
+    length, loud, quiet, size = len(powers), 0.0, 0.0, 1
+    while size < 2 * length:
+        excess = shortfall = 0.0
+        for start in range(0, length, size):
+            count = min(size, length - start)
+            mean = powers[start : start + count].sum() / count
+            if exceeds(mean, axes * count, expected, sure, PRICE):
+                excess += count * (mean - expected)
+            elif exceeds(expected, sure, mean, axes * count, PRICE):
+                shortfall += count * (math.sqrt(expected) - math.sqrt(mean)) ** 2
+        loud, quiet, size = max(loud, excess), max(quiet, shortfall), 2 * size
+    return (loud + quiet) / length

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..checks import check_choice, check_flags, check_number
 from ..frames import METHODS
-from .constellations import layer_points
+from ..constellations import layer_points
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,10 +13,11 @@ class Options:
     """What `Equalizer`, the commands and flowgraph files can be told.
 
     Attributes:
-        method: How γ is chosen: auto, temporal or spatial; or fixed, min-eigenvalue, ledoit-wolf or oas.
+        method: How γ is chosen: auto, temporal or spatial; or fixed, min-eigenvalue, ledoit-wolf, oas or rblw.
         gamma: The loading, for the method "fixed".
         memory: "auto", or the weight of each frame against the next, from 0 to 1.
-        constellation: Of the data, by name or as points; or one for each layer. Turns on decisions.
+        constellation: Of the data, by name or as points; or one for each layer.
+        decisions: With a constellation, let decisions train too. Without them it only gives bits and LLRs.
         shrinkage: Cross-validate α too.
         unbiased: Divide the symbols by their gain.
         bits: Also give hard decisions.
@@ -28,6 +29,7 @@ class Options:
     gamma: float | None = None
     memory: str | float = "auto"
     constellation: Any = None
+    decisions: bool = True
     shrinkage: bool = False
     unbiased: bool = False
     bits: bool = False
@@ -42,7 +44,7 @@ class Options:
             raise ValueError(f"gamma is for method 'fixed' only; method {self.method!r} chooses its own")
         if not (isinstance(self.memory, str) and self.memory == "auto"):
             check_number("memory, unless 'auto',", self.memory, 0, 1)
-        check_flags(self, "shrinkage", "unbiased", "bits", "llrs")
+        check_flags(self, "decisions", "shrinkage", "unbiased", "bits", "llrs")
         if self.shrinkage and self.method not in METHODS[:3]:
             raise ValueError(f"shrinkage needs cross-validation, which method {self.method!r} does not do")
         check_number("threads", self.threads, 1, 256, whole=True)

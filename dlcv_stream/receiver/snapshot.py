@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .memory import State
+from .state import State
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,17 +29,14 @@ class Snapshot:
 
 
 def snapshot(state: State, leading: tuple[int, ...]) -> Snapshot:
-    lengths, rungs = state.links["length"], state.links["latest"]["rung"]
-    samples = state.samples * (np.arange(state.samples.shape[1]) < lengths[:, None])[..., None]
-    received = samples.conj().swapaxes(1, 2)
-    yy, yx, count = received @ samples, received @ state.targets, lengths.astype(float)
-    if state.factors.any():
-        in_use = np.arange(len(rungs)), rungs
-        present = (state.sizes[in_use] > 0)[:, None, None]
-        yy += np.where(present, state.yy[in_use], 0)
-        yx += np.where(present, state.xy[in_use], 0).conj().swapaxes(1, 2)
-        count += state.sizes[in_use]
-    cyy, cyx = (sums / np.maximum(count, 1)[:, None, None] for sums in (yy, yx))
+    links, layers, inputs = state.filters.shape
+    cyy, cyx = np.zeros((links, inputs - 1, inputs - 1), complex), np.zeros((links, inputs - 1, layers), complex)
+    count, rungs = state.links["symbols"].copy(), state.links["rung"]
+    for link, (length, kept, rank, rows) in enumerate(state.links[["length", "kept", "rank", "inputs"]].tolist()):
+        if rank:  # after the training itself, `training.hold` keeps U, X Yᴴ U, Yᴴ U and the eigenvalues
+            parts = state.training[link, length * (layers + inputs) :][: rank * (rows + layers + kept + 1)].reshape(-1, rank)
+            vectors, cross, values = parts[: inputs - 1], parts[rows : rows + layers], parts[-1]
+            cyy[link], cyx[link] = vectors * values @ vectors.conj().T / count[link], vectors @ cross.conj().T / count[link]
     u, singular_values, _ = np.linalg.svd(cyy, hermitian=True)
     parts = cyy, cyx, count, state.factors[rungs], singular_values, u
     return Snapshot(*(part.reshape(leading + part.shape[1:])[()] for part in parts))

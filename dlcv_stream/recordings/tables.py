@@ -16,7 +16,7 @@ _NOTHING = np.zeros(0, np.float32)
 # Each field, and what stands for it in a frame that lacks it. A field that no frame has is left out.
 _RESULT_FIELDS: dict[str, Any] = {
     **dict.fromkeys(["symbols", "gamma", "alpha", "method", "memory", "status", "age", "gain", "noise_var"]),
-    **dict.fromkeys(["weights", "carrier_offset", "bits", "llrs", "mse"], _NOTHING),
+    **dict.fromkeys(["weights", "carrier_offset", "dc_offset", "bits", "llrs", "mse"], _NOTHING),
     **{"stream": "", "seq": -1, "start": -1, "time": math.nan, "meta": "null", "error": ""},
 }
 _FRAME_FIELDS = {**dict.fromkeys(["pilots", "rx_pilots", "rx_data", "tx_data"], _NOTHING), "modulation": ""}

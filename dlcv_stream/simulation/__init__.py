@@ -1,5 +1,6 @@
 """Seeded links to test and compare equalizers on."""
 
-from .link import PILOT_KINDS, Link, Realization, gaussian
+from .hardships import Hardships, gaussian
+from .link import PILOT_KINDS, Link, Realization
 
-__all__ = ["PILOT_KINDS", "Link", "Realization", "gaussian"]
+__all__ = ["PILOT_KINDS", "Hardships", "Link", "Realization", "gaussian"]

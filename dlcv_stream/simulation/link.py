@@ -9,14 +9,15 @@ import numpy as np
 
 from ..checks import check_choice, check_flags, check_number
 from ..frames import MAX_ANTENNAS, MAX_LAYERS, Frame
-from ..receiver.constellations import constellation_points
+from ..constellations import constellation_points
+from .hardships import Hardships, Radios, gaussian
 
 PILOT_KINDS = ("dft", "random")
 
 
 @dataclass(frozen=True)
 class Realization:
-    """A frame and what only the simulation knows about it, at each data symbol.
+    """A frame and what only the simulation knows about it, at each data symbol. Hardships are left out.
 
     Attributes:
         channel: (D, N, M), or (1, N, M) where it does not drift.
@@ -29,8 +30,8 @@ class Realization:
 
 
 @dataclass(frozen=True)
-class Link:
-    """Rayleigh fading from `layers` users and `jammers` interferers to `antennas` antennas.
+class Link(Hardships):
+    """Rayleigh fading from `layers` users and `jammers` interferers to `antennas` antennas, with any `Hardships`.
 
     Attributes:
         antennas: N.
@@ -69,6 +70,7 @@ class Link:
     agc: bool = False
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         ranges = {
             "antennas": (1, MAX_ANTENNAS),
             "layers": (1, MAX_LAYERS),
@@ -100,6 +102,7 @@ class Link:
         layers, length = self.layers, self.pilot_length + self.data_length
         noise_power = 10 ** (-self.snr / 10)
         mixing = gaussian(rng, self.antennas, layers + self.jammers)
+        radios = Radios(self, rng, self.antennas, layers, self.pilot_length)
         for seq in itertools.islice(itertools.count(), count):
             jammer_power = noise_power * 10 ** (self.jnr / 10) * (seq >= self.jammer_start)
             gain = 1 / (1 + noise_power + self.jammers * jammer_power) if self.agc else 1
@@ -117,9 +120,11 @@ class Link:
             path = path * amplitudes
 
             sent = np.hstack([self._pilots(rng), self._data(rng)])
-            sources = np.vstack([sent, gaussian(rng, self.jammers, length)])
+            radios.repeat(sent[:, self.pilot_length :])
+            sources = np.vstack([radios.transmit(sent), gaussian(rng, self.jammers, length)])
             received = np.einsum("tnm,mt->nt", path, sources) if self.drift else path[0] @ sources
             received += math.sqrt(gain * noise_power) * gaussian(rng, self.antennas, length)
+            radios.receive(received, math.sqrt(gain))
             pilots, tx_data, rx_pilots, rx_data = (
                 part.astype(np.complex64)
                 for whole in (sent, received)
@@ -138,8 +143,3 @@ class Link:
         if self.constellation is None:
             return gaussian(rng, self.layers, self.data_length)
         return rng.choice(constellation_points(self.constellation), (self.layers, self.data_length))
-
-
-def gaussian(rng: np.random.Generator, *shape: int) -> np.ndarray:
-    """Circular complex Gaussian values of unit power."""
-    return rng.standard_normal((*shape, 2)).view(np.complex128)[..., 0] * math.sqrt(0.5)

@@ -17,7 +17,7 @@ _MAX_VALUES = 1 << 17  # in all of a message's lists and maps: each costs far mo
 _FRAME_ARRAYS = ("pilots", "rx_pilots", "rx_data", "tx_data", "pilot_positions")
 _LABEL_TYPES = {"seq": (int,), "start": (int,), "time": (float, int)}
 _PER_LINK = ("gamma", "alpha", "method", "memory", "status", "age")
-_OPTIONAL_ARRAYS = ("carrier_offset", "llrs", "mse")
+_OPTIONAL_ARRAYS = ("carrier_offset", "dc_offset", "llrs", "mse")
 
 
 @dataclass(eq=False, slots=True)

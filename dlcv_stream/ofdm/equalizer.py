@@ -1,4 +1,4 @@
-"""The equalizer for OFDM resource grids."""
+"""Resource grids, equalized tile by tile."""
 
 import itertools
 from dataclasses import dataclass
@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 
 from ..checks import check_number
 from ..frames import MAX_ANTENNAS, Equalized, Frame
-from ..framing.grid import Tiles, mean_turn, tiling
-from .arrays import as_array, precision_of
-from .constellations import layer_points
-from .equalizer import Equalizer
+from .tiles import Tiles, mean_turn, tiling
+from ..checks import as_array
+from ..receiver.inputs import precision_of
+from ..constellations import layer_points
+from ..receiver.equalizer import Equalizer
 
 _WIDTHS = (6, 12, 24, 48, 96)
 

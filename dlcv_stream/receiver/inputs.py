@@ -6,30 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..frames import MAX_ANTENNAS, MAX_AXES
+from ..checks import as_array
+from ..frames import MAX_ANTENNAS
 
 SINGLE, DOUBLE = np.dtype(np.complex64), np.dtype(np.complex128)
-_NO_SINGLE, _NO_DOUBLE = np.empty((0, 0, 0), SINGLE), np.empty((0, 0, 0), DOUBLE)
-
-
-def as_array(name: str, value: Any, max_rows: int) -> np.ndarray:
-    """`value` as numbers of shape (..., rows, columns), not yet copied or converted."""
-    try:
-        array = np.asarray(value)
-    except (ValueError, TypeError) as error:
-        raise ValueError(f"{name} is not an array of numbers: {error}") from None
-    if array.dtype.kind not in "cfiu":
-        raise ValueError(f"{name} must hold numbers, not {array.dtype}")
-    shape = array.shape
-    if len(shape) == 1:
-        return array[None]
-    if not 2 <= len(shape) <= MAX_AXES:
-        raise ValueError(f"{name} must have 1 to {MAX_AXES} axes, not {len(shape)}")
-    if 0 in shape and 0 in shape[:-1]:
-        raise ValueError(f"{name} is empty: its shape is {shape}")
-    if shape[-2] > max_rows:
-        raise ValueError(f"{name} has {shape[-2]} rows, and the limit is {max_rows}; is it transposed?")
-    return array
+_NO_SINGLE, _NO_DOUBLE = np.empty((1, 0, 0), SINGLE), np.empty((1, 0, 0), DOUBLE)
 
 
 def check_training(pilots: np.ndarray, rx_pilots: Any, rx_data: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -82,6 +63,6 @@ def for_each_link(pilots: np.ndarray, leading: tuple[int, ...]) -> np.ndarray:
     return stacked(pilots, DOUBLE)
 
 
-def as_block(links: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A `stacked` array in either precision, as the parts of a `Block`."""
+def as_signal(links: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A `stacked` array in either precision, as the parts of a `Signal`."""
     return (links, _NO_DOUBLE) if links.itemsize == 8 else (_NO_SINGLE, links)

@@ -1,0 +1,155 @@
+"""One link's data symbols, in or out, in the user's precision."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .functions import load_parts
+from .lanes import WIDTH, load_some, splat, store
+from .jit import inlined, kernel
+from .matrices import (
+    Array,
+    add_to,
+    adjoint,
+    assign,
+    copy_columns,
+    energy,
+    hermitian_product,
+    matrix,
+    multiply,
+    resized,
+    vector,
+)
+
+CHUNK = 192  # columns widened at a time, so that long data stays in the cache and is never copied whole
+_SKETCH = 2 * WIDTH  # complex numbers in four lanes
+_SCRAMBLER = 40503  # 2¹⁶ over the golden ratio
+
+
+class Signal(NamedTuple):
+    """An array in one precision, beside an empty one in the other.
+
+    One type for both keeps the kernels from being compiled twice.
+    """
+
+    single: Array
+    double: Array
+
+
+@inlined
+def of_link(links: Signal, link: int) -> Signal:
+    return Signal(links.single[link % len(links.single)], links.double[link % len(links.double)])
+
+
+@inlined
+def length_of(signal: Signal) -> int:
+    return signal.single.shape[1] + signal.double.shape[1]
+
+
+@inlined
+def _rows_of(signal: Signal) -> int:
+    return len(signal.single) + len(signal.double)
+
+
+@kernel
+def energy_of(signal: Signal) -> float:
+    return energy(signal.single) + energy(signal.double)
+
+
+@kernel
+def read(signal: Signal, start: int, stop: int) -> Array:
+    """signal[:, start:stop] in double precision."""
+    out = matrix(_rows_of(signal), stop - start)
+    if signal.single.shape[1]:
+        copy_columns(out, 0, signal.single, start, stop - start)
+    else:
+        copy_columns(out, 0, signal.double, start, stop - start)
+    return out
+
+
+@kernel
+def write(signal: Signal, start: int, values: Array) -> None:
+    if signal.single.shape[1]:
+        copy_columns(signal.single, start, values, 0, values.shape[1])
+    else:
+        copy_columns(signal.double, start, values, 0, values.shape[1])
+
+
+@kernel
+def sketch(signal: Signal, constant: float) -> Array:
+    """Up to `_SKETCH` rows with the mean yᴴ-covariance of all the columns y: each is a sum of some, with mixed signs.
+
+    A `constant` other than 0 is one more row of the signal.
+    """
+    length = length_of(signal)
+    rows = _rows_of(signal)
+    out = matrix(rows + (constant != 0), min(length, _SKETCH))
+    if signal.single.shape[1]:
+        _fold(out[:rows], signal.single)
+    else:
+        _fold(out[:rows], signal.double)
+    if constant:
+        row = matrix(1, length)
+        row.fill(constant)
+        _fold(out[rows:], row)
+    return adjoint(out)
+
+
+@kernel
+def _fold(out: Array, columns: Array) -> None:
+    length, width = 2 * columns.shape[1], 2 * out.shape[1]
+    size = math.sqrt(width / length)
+    for row in range(len(out)):
+        a = b = c = d = splat(0.0)
+        for run, start in enumerate(range(0, length, width)):
+            sign = size if (run * run * _SCRAMBLER) >> 16 & 1 else -size
+            at, count = row * length + start, length - start
+            a += sign * load_some(columns, at, count)
+            b += sign * load_some(columns, at + WIDTH, count - WIDTH)
+            c += sign * load_some(columns, at + 2 * WIDTH, count - 2 * WIDTH)
+            d += sign * load_some(columns, at + 3 * WIDTH, count - 3 * WIDTH)
+        for i, part in enumerate((a, b, c, d)):
+            store(out, row * width + i * WIDTH, part, width - i * WIDTH)
+
+
+@kernel
+def covariance_of(signal: Signal, constant: float) -> Array:
+    """Yd Ydᴴ / D. A `constant` other than 0 is one more row of the signal."""
+    length = length_of(signal)
+    sums = matrix(0, 0)
+    for start in range(0, length, CHUNK):
+        chunk = read(signal, start, min(start + CHUNK, length))
+        if constant:
+            chunk = resized(chunk, len(chunk) + 1, chunk.shape[1])
+            chunk[-1].fill(constant)
+        part = hermitian_product(chunk, adjoint(chunk))
+        if start:
+            add_to(part, sums)
+        sums = part
+    assign(sums, sums, 1 / length)
+    return sums
+
+
+@kernel
+def apply_filters(filters: Array, data: Signal, symbols: Signal) -> None:
+    """symbols = filters·data"""
+    if data.single.shape[1]:
+        multiply(symbols.single, filters, data.single, False)
+    elif data.double.shape[1]:
+        multiply(symbols.double, filters, data.double, False)
+
+
+@kernel
+def powers_of(signal: Signal, first: int, stop: int) -> Array:
+    """Σ|signal[first:stop]|² for each column."""
+    length = length_of(signal)
+    out = vector(length)
+    for row in range(first, stop):
+        for i in range(0, length, WIDTH):
+            if signal.single.shape[1]:
+                real, imag = load_parts(signal.single, row * length + i, length - i)
+            else:
+                real, imag = load_parts(signal.double, row * length + i, length - i)
+            store(out, i, load_some(out, i, length - i) + real * real + imag * imag, length - i)
+    return out

@@ -1,0 +1,125 @@
+"""Constellations as the kernels take them, and what an estimate x + e says about x, for Gaussian e."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...compiled.functions import exp, log
+from ...compiled.jit import inlined, kernel
+from ...compiled.lanes import Lanes, larger, smaller, splat
+from ...compiled.matrices import Array, scaled
+from ...constellations import layer_points
+from ..state import record
+
+_SHAPE = record(points=int, square=bool, power=float, peak=float, spread=float, spacing=float, order=int, line=complex, moment=float)
+CLUSTERED = 1 / 32  # of the squared spacing: an error that leaves no doubt. Spinning 8-PSK, the closest call, has 1/23.
+_LINE = 0.3  # of its greatest possible size: a weaker spectral line would need too many symbols
+
+
+class Alphabets(NamedTuple):
+    """One constellation for all layers, one for each, or none.
+
+    Square QAM is listed by its levels, and its two axes are decided apart: 16 distances in place of 256.
+    """
+
+    points: Array  # (constellations, most points)
+    shapes: Array  # (constellations,) of _SHAPE
+
+
+class Alphabet(NamedTuple):
+    """One layer's."""
+
+    points: Array
+    square: bool
+    power: float
+    peak: float  # the power of the outermost point
+    spread: float  # the variance of |x|²/power
+    spacing: float  # the least squared distance between two points
+    order: int  # the power, 2, 4 or 8, that takes the modulation off a symbol; or 0
+    line: complex  # E xᵒʳᵈᵉʳ
+    moment: float  # (E|x|²ᵒʳᵈᵉʳ)^(1/order)
+
+
+def alphabets_of(constellation: Any) -> Alphabets:
+    layers = [] if constellation is None else layer_points(constellation)
+    listed = [_levels(points) for points in layers]
+    points = np.zeros((len(layers), max(map(len, listed), default=0)), np.complex128)
+    shapes = np.zeros(len(layers), _SHAPE)
+    for i, (values, whole) in enumerate(zip(listed, layers, strict=True)):
+        points[i, : len(values)] = values
+        shapes[i] = len(values), len(values) < len(whole), *_figures(whole)
+    return Alphabets(points, shapes)
+
+
+def _figures(points: np.ndarray) -> tuple[Any, ...]:
+    """The fields of an `Alphabet`, from `power` on."""
+    powers, gaps = abs(points) ** 2, abs(points[:, None] - points) ** 2
+    order = next((k for k in (2, 4, 8) if abs(np.mean(points**k)) > _LINE * np.mean(abs(points) ** k)), 0)
+    line, moment = np.mean(points**order), np.mean(powers**order) ** (1 / max(order, 1))
+    return powers.mean(), powers.max(), np.var(powers / powers.mean()), gaps[gaps > 0].min(), order, line, moment
+
+
+def _levels(points: np.ndarray) -> np.ndarray:
+    """The levels l as l + il, where even bits choose the real part and odd bits the imaginary part alike."""
+    width = len(points).bit_length() - 1
+    if len(points) != 1 << width or width % 2:
+        return points
+    order = [*range(0, width, 2), *range(1, width, 2)]
+    grid = points.reshape((2,) * width).transpose(order).reshape(1 << width // 2, -1)
+    levels = grid[:, 0].real
+    return levels * (1 + 1j) if np.allclose(grid, levels[:, None] + 1j * levels, 1e-6, 0) else points
+
+
+@kernel
+def alphabet_of(alphabets: Alphabets, layer: int, unit: float) -> Alphabet:
+    """The layer's constellation, scaled by `unit`."""
+    which = layer % len(alphabets.shapes)
+    shape = alphabets.shapes[which]
+    points = alphabets.points[which, : shape.points]
+    if unit != 1:
+        points = points.copy()
+        for p in range(len(points)):
+            points[p] = scaled(points[p], unit)
+    area = unit * unit
+    power, peak, spacing, moment = area * shape.power, area * shape.peak, area * shape.spacing, area * shape.moment
+    line = scaled(shape.line, unit**shape.order)
+    return Alphabet(points, shape.square, power, peak, shape.spread, spacing, shape.order, line, moment)
+
+
+@inlined
+def raised(symbol: complex, order: int) -> complex:
+    while order > 1:
+        symbol, order = symbol * symbol, order // 2
+    return symbol
+
+
+@inlined
+def distances(real: Lanes, imag: Lanes, point: complex, square: bool) -> tuple[Lanes, Lanes]:
+    """Squared: on each axis for a square constellation, else the whole distance twice."""
+    across, up = (real - point.real) * (real - point.real), (imag - point.imag) * (imag - point.imag)
+    return (across, up) if square else (across + up, across + up)
+
+
+@inlined
+def posterior(real: Lanes, imag: Lanes, sharpness: Lanes, alphabet: Alphabet) -> tuple[Lanes, ...]:
+    """x's mean (real, imaginary) and variance, the log of the mean of exp(−sharpness·distance²), and the least distance²."""
+    points, square = alphabet.points, alphabet.square
+    near_across, near_up = distances(real, imag, points[0], square)
+    for p in range(1, len(points)):
+        across, up = distances(real, imag, points[p], square)
+        near_across, near_up = smaller(near_across, across), smaller(near_up, up)
+    mass_across = mass_up = mean_real = mean_imag = square_real = square_imag = splat(0.0)
+    for p in range(len(points)):
+        point = points[p]
+        across, up = distances(real, imag, point, square)
+        like_across = exp(smaller(near_across - across, 0.0) * sharpness)
+        like_up = exp(smaller(near_up - up, 0.0) * sharpness) if square else like_across
+        mass_across, mass_up = mass_across + like_across, mass_up + like_up
+        mean_real, square_real = mean_real + point.real * like_across, square_real + point.real**2 * like_across
+        mean_imag, square_imag = mean_imag + point.imag * like_up, square_imag + point.imag**2 * like_up
+    inverse = 1.0 / (mass_across * mass_up)
+    mean_real, mean_imag = mean_real * mass_up * inverse, mean_imag * mass_across * inverse
+    doubt = (square_real * mass_up + square_imag * mass_across) * inverse - mean_real * mean_real - mean_imag * mean_imag
+    mass = mass_across * mass_up * (1 / len(points) ** 2) if square else mass_across * (1 / len(points))
+    nearest = near_across + near_up if square else near_across
+    return mean_real, mean_imag, larger(doubt, 0.0), log(mass) - nearest * sharpness, nearest

@@ -1,0 +1,104 @@
+"""Whether decisions are those of their own layer.
+
+Fitting the constellation proves nothing: a quarter turn, a stretch onto other points, a copy of another layer and
+a tone all fit. Only the pilots and the layers' independence tell them apart.
+"""
+
+import math
+
+from ...compiled.jit import kernel
+from ...compiled.matrices import TINY, Array, abs2, adjoint, hermitian_product, matrix, vector
+from ..chance import DOUBT, ENOUGH, HIT, PRICE, SLACK, exceeds
+from .model import Reading, Segment, alphabet_for
+from .score import BEST_STRETCH, least_error, weight_at
+
+OWN, ASKEW, FOREIGN = 1.0, 0.0, -1.0
+
+_COMPARED = 64  # symbols: independent layers share a half of so many far less often than once in a million
+_DOUBTFUL = 1 / 16  # of the points' squared spacing: an error at which one decision in a hundred is wrong
+_NEARER = 0.5  # a correlation above this is nearer to all than to none
+
+
+@kernel
+def own_layers(segment: Segment, reading: Reading) -> Array:
+    """For each layer: `OWN`; `ASKEW` if the pilots disagree; or `FOREIGN`, for another signal altogether."""
+    layers = len(segment.layers)
+    own, misses = vector(layers), vector(layers)
+    for m in range(layers):
+        agrees, misses[m] = _agrees_with_pilots(segment, reading, m)
+        own[m] = FOREIGN if _is_tone(segment, reading, m) else OWN if agrees and _fits(segment, reading, m) else ASKEW
+        misses[m] += segment.layers[m].expected
+    # Steps from symbol to symbol, since idle layers are alike without being copies.
+    start = max(len(segment.known) - _COMPARED - 1, 0)
+    steps = matrix(layers, len(segment.known) - start - 1)
+    for m in range(layers):
+        for i in range(steps.shape[1]):
+            step = reading.symbols[m, start + i + 1] - reading.symbols[m, start + i]
+            steps[m, i] = step * weight_at(reading, m, start + i) * weight_at(reading, m, start + i + 1)
+    shared = hermitian_product(steps, adjoint(steps))
+    for m in range(layers):
+        for other in range(layers):
+            share = abs2(shared[m, other]) / (shared[m, m].real * shared[other, other].real + TINY)
+            alike = share > _NEARER and -steps.shape[1] / 2 * math.log(max(1 - share, TINY)) > PRICE + math.log(layers)
+            # Noisy layers share their crosstalk, and say so. A copy claims to be clean.
+            if alike and misses[m] > misses[other] and HIT * reading.rows[m].variance < alphabet_for(segment, m).power:
+                own[m] = FOREIGN
+    return own
+
+
+@kernel
+def _agrees_with_pilots(segment: Segment, reading: Reading, layer: int) -> tuple[bool, float]:
+    """Whether the pilots come out as they were sent, and their mean error."""
+    this, alphabet, shared = reading.rows[layer], alphabet_for(segment, layer), 0j
+    sent = errors = pilot_level = data_level = data_count = decided = 0.0
+    if not segment.witness.any():
+        return True, 0.0
+    for i in range(len(segment.known)):
+        if segment.witness[i]:
+            pilot = segment.sent[layer, i]
+            sent, shared = sent + abs2(pilot), shared + reading.symbols[layer, i] * pilot.conjugate()
+            errors, pilot_level = errors + reading.errors[layer, i], pilot_level + reading.track[layer, i].real
+        elif not segment.known[i]:
+            weight = weight_at(reading, layer, i)
+            data_count, decided = data_count + weight, decided + reading.masses[layer, i]
+            data_level += weight * reading.track[layer, i].real
+    if not sent:
+        return True, 0.0
+    count = segment.witness.sum()
+    turned = abs(shared.imag) > shared.real * math.tan(math.pi / max(alphabet.order, 4))
+    unlike = errors > min(_NEARER * sent, HIT * count * segment.layers[layer].expected) and exceeds(errors / count, count, this.variance, len(segment.known), PRICE)
+    if turned or unlike or not shared.real > _NEARER * sent:
+        return False, errors / count
+    # The data may be at another level than the pilots, if its decisions then have the constellation's power.
+    stretch = 2 * (math.log(shared.real / sent) + pilot_level / count - data_level / (data_count + TINY))
+    excess = math.log(decided / (alphabet.power * data_count + TINY) + TINY)
+    stretched = abs(stretch) > math.log(SLACK) and stretch**2 * sent > 4 * PRICE * this.variance
+    return not (stretched and abs(excess - stretch) < abs(stretch) / 2), errors / count
+
+
+@kernel
+def _fits(segment: Segment, reading: Reading, layer: int) -> bool:
+    """Under a wrong constellation even the best stretch is doubtful, worse than the pilots, and learning cannot mend it."""
+    this, carried = reading.rows[layer], segment.layers[layer]
+    doubtful = _DOUBTFUL * alphabet_for(segment, layer).spacing
+    least = this.miss if 2 * this.miss < doubtful else least_error(segment, reading, layer)
+    if least < doubtful or 2 * least < this.unaided:
+        return True
+    return not exceeds(least, BEST_STRETCH, carried.expected, ENOUGH, DOUBT)
+
+
+@kernel
+def _is_tone(segment: Segment, reading: Reading, layer: int) -> bool:
+    """Whether the pilots are a tone and the data only carries it on. An interfering tone would look just so."""
+    tone, z, row = segment.layers[layer].tone, reading.estimates[layer], reading.rows[layer]
+    if abs2(tone) < 1 / SLACK:
+        return False
+    renewed = power = noise = count = 0.0
+    for i in range(1, len(z)):
+        if not (segment.known[i] or segment.known[i - 1]):
+            weight = weight_at(reading, layer, i) * weight_at(reading, layer, i - 1)
+            renewed += weight * abs2(reading.symbols[layer, i] - tone * reading.symbols[layer, i - 1]) / 2
+            power, count = power + weight * abs2(reading.symbols[layer, i]), count + weight
+    noise = row.variance * count
+    carried_on = renewed < _NEARER * power and exceeds(power, count / 2, renewed, count / 2, PRICE)
+    return carried_on and not exceeds(renewed, count / 2, noise, count, PRICE)

@@ -1,0 +1,136 @@
+"""The one score: the log-likelihood of held-out estimates, above that of Gaussian noise of the same power.
+
+A symbol is a constellation point plus Gaussian error. Where the errors are uneven, a Markov chain along the frame
+moves among seven variances, each a fixed multiple of the last, and *astray*: anything at all.
+"""
+
+import math
+
+from ...compiled.functions import cis, exp, load_parts, log, store_parts
+from ...compiled.jit import inlined, kernel
+from ...compiled.lanes import WIDTH, Lanes, below, counting, load, load_some, most, smaller, splat, store, total
+from ...compiled.matrices import TINY, Array, abs2, table
+from .alphabets import Alphabet, posterior
+from .model import Reading, Segment
+
+ENTER, LEAVE = 1e-3, 0.05  # the prior: one symbol in a thousand starts a stretch that is hit, of twenty on average
+BEST_STRETCH = 32  # symbols, which measure an error to about 1 dB
+_LEAST_STEP = 2.0  # closer variances could not be told apart within such a stretch
+
+
+@kernel
+def decide(segment: Segment, reading: Reading, row: int, alphabet: Alphabet) -> None:
+    """Fill in the row's symbols, targets, pulls, masses and errors; and its score, unless it is uneven."""
+    this, length = reading.rows[row], len(segment.known)
+    score = doubts = unknowns = powers = misses = splat(0.0)
+    for i in range(0, length, WIDTH):
+        at, count = row * length + i, length - i
+        inside, known = below(counting(), count), load_some(segment.known, i, count)
+        (z_real, z_imag), (level, phase) = load_parts(reading.estimates, at, count), load_parts(reading.track, at, count)
+        (cos, sin), size = cis(phase), exp(level)
+        inverse = 1.0 / (size * this.gain)
+        real, imag = inverse * (z_real * cos + z_imag * sin), inverse * (z_imag * cos - z_real * sin)
+        weight = splat(1.0)
+        if this.uneven:
+            weight = this.variance / (load_some(reading.variances, at, count) + (1.0 - inside))
+        mean_real, mean_imag, doubt, likelihood, nearest = posterior(real, imag, weight * (segment.axes / this.variance), alphabet)
+        sent_real, sent_imag = load_parts(segment.sent, this.layer * length + i, count)
+        unknown = inside - known
+        mean_real, mean_imag, doubt = unknown * mean_real + sent_real, unknown * mean_imag + sent_imag, unknown * doubt
+        score, doubts, unknowns = score + unknown * likelihood, doubts + doubt, unknowns + unknown
+        powers, misses = powers + unknown * (real * real + imag * imag), misses + unknown * nearest
+
+        error_real, error_imag = real - mean_real, imag - mean_imag
+        along, across = error_real * mean_real + error_imag * mean_imag, error_imag * mean_real - error_real * mean_imag
+        cos, sin = size * cos, size * sin
+        store_parts(reading.symbols, at, real, imag, count)
+        store_parts(reading.targets, at, mean_real * cos - mean_imag * sin, mean_real * sin + mean_imag * cos, count)
+        store_parts(reading.pulls, at, weight * smaller(weight, 1.0) * (along - doubt), weight * across, count)
+        store(reading.masses, at, weight * (mean_real * mean_real + mean_imag * mean_imag + doubt), count)
+        store(reading.errors, at, error_real * error_real + error_imag * error_imag + doubt, count)
+    this.doubt, this.miss = total(doubts) / (total(unknowns) + TINY), total(misses) / (total(unknowns) + TINY)
+    if not this.uneven:
+        gaussian = _gaussian(total(powers) / (total(unknowns) + TINY), this.variance, alphabet)
+        this.score = total(score) - total(unknowns) * segment.axes * (gaussian + math.log(this.variance))
+
+
+@inlined
+def _gaussian(power: float, variance: float, alphabet: Alphabet) -> float:
+    """The log-likelihood of a Gaussian sample. A surplus over the model's power must not flatter the score."""
+    return -1 - math.log(min(power, alphabet.power + variance) + TINY)
+
+
+@inlined
+def astray_variance(symbol: complex, variance: float, alphabet: Alphabet) -> float:
+    """Of the Gaussian that stands for anything: as wide as the constellation, or as the symbol needs."""
+    return max(alphabet.power + variance, abs2(symbol))
+
+
+@kernel
+def weigh(segment: Segment, reading: Reading, row: int, alphabet: Alphabet) -> None:
+    """Fill in the row's score and each symbol's variance, its mean under the chain given the whole segment."""
+    this, symbols, axes = reading.rows[row], reading.symbols[row], segment.axes
+    step = max(math.log(_LEAST_STEP), math.log(alphabet.power / this.variance) / (WIDTH - 2))
+    first, astray = below(counting(), 1), below(WIDTH - 2, counting())
+    ladder = (1.0 - astray) * this.variance * exp(step * counting())
+    # On a switch the next state is the first one half the time, and else any other.
+    entry, switch = 0.5 * (first + (1.0 - first) / (WIDTH - 1)), 2.0 * (ENTER * first + LEAVE * (1.0 - first))
+    likes, forward = table(len(symbols), WIDTH), table(len(symbols), WIDTH)
+    belief, score = first, 0.0
+    for i, symbol in enumerate(symbols):
+        spread = astray_variance(symbol, this.variance, alphabet)
+        variances = ladder + astray * spread
+        if segment.known[i]:
+            exponent = (-axes * abs2(symbol - segment.sent[this.layer, i])) / variances
+        else:
+            exponent = posterior(splat(symbol.real), splat(symbol.imag), axes / variances, alphabet)[3]
+        exponent = (1.0 - astray) * exponent - astray * (axes * abs2(symbol) / spread) - axes * log(variances)
+        top = most(exponent)
+        like = exp(exponent - top)
+        belief = like * _mixed(belief, switch, entry)
+        mass = total(belief)
+        belief = belief / mass
+        score += (1 - segment.known[i]) * (top + math.log(mass))
+        store(likes, i * WIDTH, like, WIDTH)
+        store(forward, i * WIDTH, belief, WIDTH)
+    ahead, power, weights = splat(1.0), 0.0, TINY
+    for i in range(len(symbols) - 1, -1, -1):
+        belief = load(forward, i * WIDTH) * ahead
+        variances = ladder + astray * (abs2(symbols[i]) + alphabet.power)
+        reading.variances[row, i] = total(belief * variances) / total(belief)
+        weight = (1 - segment.known[i]) / reading.variances[row, i]
+        power, weights = power + weight * abs2(symbols[i]), weights + weight
+        ahead = ahead * load(likes, i * WIDTH)
+        ahead = ahead / total(ahead)
+        ahead = (1.0 - switch) * ahead + switch * total(entry * ahead)
+    this.score = score - (len(symbols) - segment.known.sum()) * axes * _gaussian(power / weights, this.variance, alphabet)
+
+
+@inlined
+def _mixed(belief: Lanes, switch: Lanes, entry: Lanes) -> Lanes:
+    return (1.0 - switch) * belief + total(switch * belief) * entry
+
+
+@inlined
+def variance_at(reading: Reading, row: int, column: int) -> float:
+    return reading.variances[row, column] if reading.rows[row].uneven else reading.rows[row].variance
+
+
+@inlined
+def weight_at(reading: Reading, row: int, column: int) -> float:
+    """A symbol's precision, against that of one that is not hit."""
+    return min(reading.rows[row].variance / reading.variances[row, column], 1.0) if reading.rows[row].uneven else 1.0
+
+
+@kernel
+def least_error(segment: Segment, reading: Reading, row: int) -> float:
+    """The mean error of the data's best stretch."""
+    length, least = len(segment.known), math.inf
+    size = min(BEST_STRETCH, length)
+    for stop in range(length, size - 1, -size):
+        errors = count = 0.0
+        for i in range(stop - size, stop):
+            errors, count = errors + (1 - segment.known[i]) * reading.errors[row, i], count + 1 - segment.known[i]
+        if count and (stop == length or 2 * count > size):
+            least = min(least, errors / count)
+    return least

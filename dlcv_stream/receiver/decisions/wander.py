@@ -1,0 +1,149 @@
+"""Candidate: a phase and a gain that wander, followed with a bandwidth that is itself cross-validated.
+
+A loop finds the way, since only continuity tells a phase from one a quarter turn on. A smoother then estimates each
+symbol's track from its neighbours on both sides. Neither uses the symbol itself, so the score stays held out.
+"""
+
+import math
+
+from ...compiled.functions import cis, exp, log
+from ...compiled.jit import inlined, kernel
+from ...compiled.lanes import WIDTH, Lanes, below, counting, larger, load, splat, store
+from ...compiled.matrices import TINY, Array, abs2, scaled, table, vector
+from ..chance import ENOUGH, PRICE, halve
+from .alphabets import Alphabet, posterior
+from .model import Reading, Segment, anchor_of
+from .score import ENTER, LEAVE, astray_variance
+
+_NARROWEST, _WIDEST = 0.006, 1.2  # a symbol: from a sixth of a segment to the neighbours alone
+_DAMPING = 0.25  # the frequency's bandwidth over the square of the phase's: critical damping
+
+
+@inlined
+def _bandwidths() -> Lanes:
+    """None, then a geometric ladder."""
+    return below(0, counting()) * _NARROWEST * exp((counting() - 1.0) * (math.log(_WIDEST / _NARROWEST) / (WIDTH - 2)))
+
+
+@kernel
+def wanders(reading: Reading, row: int) -> bool:
+    """A score test: whether any stretch pulls its phase or its level away from the rest."""
+    length = reading.pulls.shape[1]
+    sums, price = vector(length), PRICE + math.log(length)
+    for part in range(2):
+        whole = squares = 0.0
+        for i in range(length):
+            sums[i] = reading.pulls[row, i].imag if part else reading.pulls[row, i].real
+            whole, squares = whole + sums[i], squares + sums[i] * sums[i]
+        size = 1
+        while 2 * size <= length:
+            low, high = halve(sums, length // size)
+            share = size / length
+            farthest = max(high - share * whole, share * whole - low)
+            if size >= ENOUGH and farthest**2 > 2 * squares * share * (1 - share) * (price - math.log(size)):
+                return True
+            size *= 2
+    return False
+
+
+@kernel
+def follow(segment: Segment, reading: Reading, row: int, alphabet: Alphabet, offset: float, variance: float) -> None:
+    """Set the row's phases to those of the best of eight Kalman loops, which run both ways from the carried phase."""
+    this, track = reading.rows[row], reading.track[row]
+    layer, anchor, length = segment.layers[this.layer], anchor_of(segment, this.layer), len(segment.known)
+    squares = _bandwidths() * _bandwidths()
+    phase_noise = squares * (variance / (2 * alphabet.power))
+    rate_noise = phase_noise * squares * _DAMPING**2
+    phases, scores, middle = table(length, WIDTH), splat(0.0), min(max(math.ceil(anchor), 0), length)
+    for direction in (1, -1):
+        phase, rate, astray, last = splat(layer.phase), splat(offset), splat(ENTER), anchor
+        # The variances of phase and rate, and their covariance. A rate is not doubted so far as to lose the first symbols.
+        of_phase, joint = splat(layer.phase_variance), splat(0.0)
+        of_rate = splat(min(layer.offset_variance, variance / alphabet.power / ENOUGH)) + phase_noise * _bandwidths()
+        for i in range(middle, length) if direction > 0 else range(middle - 1, -1, -1):
+            gap, last = i - last, float(i)
+            phase, joint = phase + rate * gap, joint + of_rate * gap
+            of_phase = of_phase + gap * (2.0 * joint - gap * of_rate) + abs(gap) * phase_noise
+            of_rate = of_rate + abs(gap) * rate_noise
+            store(phases, i * WIDTH, phase, WIDTH)
+
+            z = scaled(reading.estimates[row, i], math.exp(-track[i].real) / this.gain)
+            cos, sin = cis(phase)
+            real, imag = z.real * cos + z.imag * sin, z.imag * cos - z.real * sin
+            sharpness = 1.0 / (variance + of_phase * min(abs2(z), alphabet.peak))
+            if segment.known[i]:
+                mean_real, mean_imag = splat(segment.sent[this.layer, i].real), splat(segment.sent[this.layer, i].imag)
+                doubt = splat(0.0)
+                exponent = 0.0 - sharpness * ((real - mean_real) * (real - mean_real) + (imag - mean_imag) * (imag - mean_imag))
+            else:
+                mean_real, mean_imag, doubt, exponent, _ = posterior(real, imag, sharpness, alphabet)
+            spread = astray_variance(z, variance, alphabet)
+            astray = ENTER + astray * (1 - ENTER - LEAVE)
+            modelled, other = (1.0 - astray) * exp(exponent) * sharpness, astray * (math.exp(-abs2(z) / spread) / spread)
+            scores, astray = scores + log(modelled + other), other / (modelled + other)
+
+            weight = (1.0 - astray) * (2 / variance)
+            information = weight * (mean_real * mean_real + mean_imag * mean_imag) * larger(1.0 - doubt * sharpness, 0.0)
+            shrink = 1.0 / (1.0 + of_phase * information)
+            pull = weight * (imag * mean_real - real * mean_imag) / (1.0 + of_phase * weight * (mean_real * mean_real + mean_imag * mean_imag))
+            phase, rate = phase + of_phase * pull, rate + joint * pull
+            of_rate = larger(of_rate - joint * joint * information * shrink, 0.0)
+            of_phase, joint = of_phase * shrink, joint * shrink
+    best = _best_lane(scores)
+    for i in range(length):
+        track[i] = complex(track[i].real, phases[i, best])
+    this.wanders, this.variance = True, variance
+
+
+@kernel
+def smooth(weighted: Array, weights: Array, variance: float) -> Array:
+    """What is left of a series after its line, smoothed: a bend and each value's neighbours, where they earn their price.
+
+    Value i is weighted[i] / weights[i], and its variance is variance / (2·weights[i]).
+    """
+    length = len(weights)
+    out = _bend(weighted, weights, variance)
+    keep = exp(0.0 - _bandwidths()) * below(0, counting())
+    values, masses, value, mass = table(length, WIDTH), table(length, WIDTH), splat(0.0), splat(0.0)
+    for i in range(length):
+        weighted[i] -= weights[i] * out[i]
+        store(values, i * WIDTH, value, WIDTH)
+        store(masses, i * WIDTH, mass, WIDTH)
+        value, mass = keep * (value + weighted[i]), keep * (mass + weights[i])
+    value, mass, gains = splat(0.0), splat(0.0), splat(0.0)
+    for i in range(length - 1, -1, -1):
+        estimate = (load(values, i * WIDTH) + value) / (load(masses, i * WIDTH) + mass + TINY)
+        gains += estimate * (2 * weighted[i] - weights[i] * estimate)
+        store(values, i * WIDTH, estimate, WIDTH)
+        value, mass = keep * (value + weighted[i]), keep * (mass + weights[i])
+    best = _best_lane(gains / variance)
+    for i in range(length):
+        out[i] += values[i, best]
+    return out
+
+
+@kernel
+def _best_lane(scores: Lanes) -> int:
+    """The first lane follows nothing, and the others must beat it by half the price: they are held out already."""
+    listed = vector(WIDTH)
+    store(listed, 0, scores - PRICE / 2 * below(0, counting()), WIDTH)
+    return listed.argmax()
+
+
+@kernel
+def _bend(weighted: Array, weights: Array, variance: float) -> Array:
+    """The parabola of a chirp, clear of any line; or zeros."""
+    out, mass, centre = vector(len(weights)), weights.sum() + TINY, 0.0
+    for i, weight in enumerate(weights):
+        centre += weight * i / mass
+    second, third = TINY, 0.0
+    for i, weight in enumerate(weights):
+        second, third = second + weight * (i - centre) ** 2, third + weight * (i - centre) ** 3
+    pull, norm = 0.0, TINY
+    for i, weight in enumerate(weights):
+        out[i] = (i - centre) * (i - centre - third / second) - second / mass
+        pull, norm = pull + weighted[i] * out[i], norm + weight * out[i] ** 2
+    factor = pull / norm if pull * pull > PRICE * variance * norm else 0.0
+    for i in range(len(out)):
+        out[i] *= factor
+    return out
