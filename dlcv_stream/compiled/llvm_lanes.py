@@ -10,7 +10,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 8
-STACK_LANES = 128  # 8 KiB, which stays in the first cache
+STACK_LANES = 256  # 16 KiB, which stays in the first cache
 
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _INT32 = ir.IntType(32)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .jit import inlined, kernel
+from .jit import MANY_REGISTERS, inlined, kernel
 from .lanes import (
     STACK_LANES,
     WIDTH,
@@ -66,45 +66,66 @@ def padded(count: int) -> int:
 
 
 @inlined
-def tile(a: Array, first: int, second: int, b: Array, start: int, stride: int, depth: int) -> Any:
-    """Σₖ a[row + k]·(the lanes of b at start + k·stride) for two rows of `a`, real and imaginary parts apart."""
-    real0 = imag0 = real1 = imag1 = splat(0.0)
+def tiles(a: Array, first: int, second: int, b: Array, start: int, stride: int, depth: int, paired: bool) -> Any:
+    """Σₖ a[row + k]·(the lanes of b at start + k·stride) for two rows of `a`, real and imaginary parts apart.
+
+    If `paired`, the same follows for the next lanes of b.
+    """
+    left = right = (splat(0.0), splat(0.0), splat(0.0), splat(0.0))
     for k in range(depth):
-        strip = load(b, start + k * stride)
-        real0 += element(a, 2 * (first + k)) * strip
-        imag0 += element(a, 2 * (first + k) + 1) * strip
-        real1 += element(a, 2 * (second + k)) * strip
-        imag1 += element(a, 2 * (second + k) + 1) * strip
-    return real0, imag0, real1, imag1
+        upper, lower = 2 * (first + k), 2 * (second + k)
+        parts = element(a, upper), element(a, upper + 1), element(a, lower), element(a, lower + 1)
+        left = _added(left, parts, load(b, start + k * stride))
+        if paired:
+            right = _added(right, parts, load(b, start + k * stride + WIDTH))
+    return left, right
+
+
+@inlined
+def _added(sums: Any, parts: Any, strip: Any) -> Any:
+    return sums[0] + parts[0] * strip, sums[1] + parts[1] * strip, sums[2] + parts[2] * strip, sums[3] + parts[3] * strip
 
 
 @kernel
 def multiply(out: Array, a: Array, b: Array, lower_only: bool) -> None:
     """out = a·b, or at least its lower triangle. `b` and `out` may be single precision."""
     height, inner, width = a.shape[0], a.shape[1], 2 * b.shape[1]
-    strip = stack_lanes()
+    strips, most = stack_lanes(), STACK_LANES // 2
     if not inner:
         out.fill(0)
-    for k in range(0, inner, STACK_LANES):
-        depth = min(STACK_LANES, inner - k)
-        for j in range(0, width, WIDTH):
+    for k in range(0, inner, most):
+        depth, j = min(most, inner - k), 0
+        while j < width:
             count = width - j
+            paired = MANY_REGISTERS and count > WIDTH  # eight sums at a time keep both multipliers busy
             # A copy, since in place rows a power of two apart would evict each other from the cache.
-            if count >= WIDTH:
-                for row in range(depth):
-                    store(strip, row * WIDTH, load(b, (k + row) * width + j), WIDTH)
-            else:
-                for row in range(depth):
-                    store(strip, row * WIDTH, load_some(b, (k + row) * width + j, count), WIDTH)
+            for row in range(depth):
+                at = (k + row) * width + j
+                if count >= 2 * WIDTH:
+                    store(strips, 2 * row * WIDTH, load(b, at), WIDTH)
+                    store(strips, (2 * row + 1) * WIDTH, load(b, at + WIDTH), WIDTH * MANY_REGISTERS)
+                else:
+                    store(strips, 2 * row * WIDTH, load_some(b, at, count), WIDTH)
+                    store(strips, (2 * row + 1) * WIDTH, load_some(b, at + WIDTH, count - WIDTH), WIDTH)
             for i in range(j // 2 if lower_only else 0, height, 2):
                 below = min(i + 1, height - 1)
-                real0, imag0, real1, imag1 = tile(a, i * inner + k, below * inner + k, strip, 0, WIDTH, depth)
-                first, second = real0 + times_i(imag0), real1 + times_i(imag1)
-                if k:
-                    first += load_some(out, i * width + j, count)
-                    second += load_some(out, below * width + j, count)
-                store(out, i * width + j, first, count)
-                store(out, below * width + j, second, count)
+                first, second = i * inner + k, below * inner + k
+                if paired:
+                    left, right = tiles(a, first, second, strips, 0, 2 * WIDTH, depth, True)
+                    _put(out, i * width + j + WIDTH, below * width + j + WIDTH, right, count - WIDTH, k > 0)
+                else:
+                    left = tiles(a, first, second, strips, 0, 2 * WIDTH, depth, False)[0]
+                _put(out, i * width + j, below * width + j, left, count, k > 0)
+            j += WIDTH * (1 + paired)
+
+
+@inlined
+def _put(out: Array, first: int, second: int, sums: Any, count: int, adding: bool) -> None:
+    upper, lower = sums[0] + times_i(sums[1]), sums[2] + times_i(sums[3])
+    if adding:
+        upper, lower = upper + load_some(out, first, count), lower + load_some(out, second, count)
+    store(out, first, upper, count)
+    store(out, second, lower, count)
 
 
 @kernel
@@ -170,6 +191,15 @@ def energy(a: Array) -> float:
     for i in range(whole, length, WIDTH):
         even += load_some(a, i, length - i) * load_some(a, i, length - i)
     return total(even + odd)
+
+
+@kernel
+def sum_of(a: Array) -> float:
+    """Σa of a real vector. Numba's own sum adds one number at a time."""
+    sums = splat(0.0)
+    for i in range(0, len(a), WIDTH):
+        sums += load_some(a, i, len(a) - i)
+    return total(sums)
 
 
 @kernel

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from numba import types
+from numba.core import ir
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import register_pass
@@ -27,14 +28,51 @@ class _Part(JITCodeLibrary):
 
 
 class _BorrowingLower(Lower):
-    """A kernel that returns no array cannot outlive its caller's hold on one, and so need not count references."""
+    """The caller holds every argument for the length of the call, so only those that may be returned need counting.
+
+    Counting the rest would take a third of a small link's time.
+    """
 
     def extract_function_arguments(self) -> Any:
-        values = super().extract_function_arguments()
-        if not _holds_arrays(self.fndesc.restype):
-            pairs = zip(self.fndesc.argtypes, values, strict=True)
-            self.fnargs = values = [uncounted(self.context, self.builder, *pair) for pair in pairs]
-        return values
+        values, function = super().extract_function_arguments(), self.func_ir.func_id.func
+        returned = _returned_arguments(self.func_ir, self.fndesc.typemap)
+        _RETURNED.setdefault(function, set()).update(returned)
+        self.fnargs = [
+            value if index in returned else uncounted(self.context, self.builder, kind, value)
+            for index, (kind, value) in enumerate(zip(self.fndesc.argtypes, values, strict=True))
+        ]
+        return self.fnargs
+
+
+_RETURNED: dict[Any, set[int]] = {}  # of each kernel
+
+
+def _returned_arguments(function: Any, kinds: Any) -> set[int]:
+    """The arguments whose arrays the result may share. Any value may share those of all that it is made from."""
+    statements = [statement for block in function.blocks.values() for statement in block.body]
+    sources: dict[Any, list[Any]] = {s.target.name: [] for s in statements if isinstance(s, ir.Assign)}
+    for statement in statements:
+        if isinstance(statement, ir.Assign) and not _is_plain(kinds[statement.target.name]):
+            value = statement.value
+            if isinstance(value, ir.Arg):
+                sources[statement.target.name].append(value.index)
+                continue
+            used = [value] if isinstance(value, ir.Var) else value.list_vars() if isinstance(value, ir.Expr) else []
+            if isinstance(value, ir.Expr) and value.op == "call" and isinstance(kinds[value.func.name], types.Dispatcher):
+                callee = kinds[value.func.name].dispatcher.py_func
+                if callee in _RETURNED and not (value.kws or value.vararg):
+                    used = [value.args[index] for index in _RETURNED[callee]]
+            sources[statement.target.name] += [variable.name for variable in used]
+    reached = [statement.value.name for statement in statements if isinstance(statement, ir.Return)]
+    for name in reached:
+        reached += [source for source in dict.fromkeys(sources.get(name, ())) if source not in reached]
+    return {source for source in reached if isinstance(source, int)}
+
+
+def _is_plain(kind: Any) -> bool:
+    if isinstance(kind, types.BaseTuple):
+        return all(map(_is_plain, kind))
+    return isinstance(kind, types.Number | types.Boolean | types.NoneType)
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
@@ -54,10 +92,6 @@ class PartCompiler(Compiler):
             pipeline.passes = [(_BorrowingLowering if step is NativeLowering else step, name) for step, name in pipeline.passes]
             pipeline.finalize()
         return pipelines
-
-
-def _holds_arrays(kind: Any) -> bool:
-    return any(map(_holds_arrays, kind)) if isinstance(kind, types.BaseTuple) else isinstance(kind, types.Array | types.Record)
 
 
 def uncounted(context: Any, builder: Any, kind: Any, value: Any) -> Any:

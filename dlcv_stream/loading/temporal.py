@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..compiled.jit import inlined, kernel
 from ..compiled.lanes import WIDTH, imag_parts, load, load_some, real_parts, splat, store, times_i
-from ..compiled.matrices import Array, abs2, adjoint, matrix, padded, product, scaled, table, tile, vector
+from ..compiled.matrices import Array, abs2, adjoint, matrix, padded, product, scaled, table, tiles, vector
 from .search import Curve, minimizers
 from .spectrum import Spectrum, resolvent, scale_columns, weighted_energies
 
@@ -54,7 +54,7 @@ def temporal_curve(problem: TemporalProblem, loadings: Array) -> Curve:
             squares = overlap = splat(0.0)
             for m in range(0, layers, 2):
                 other = min(m + 1, layers - 1)
-                sums = tile(terms, m * pitch, other * pitch, factors, c, count, rank)
+                sums = tiles(terms, m * pitch, other * pitch, factors, c, count, rank, False)[0]
                 squares, overlap = _add_residual(squares, overlap, targets[m, i], whole, sums[0], sums[1])
                 if other > m:
                     squares, overlap = _add_residual(squares, overlap, targets[other, i], whole, sums[2], sums[3])

@@ -7,7 +7,7 @@ import math
 
 from ..compiled.jit import inlined, kernel
 from ..compiled.lanes import WIDTH, below, counting, evens, larger, least, load_some, most, odds, smaller, splat, store
-from ..compiled.matrices import TINY, Array
+from ..compiled.matrices import sum_of, TINY, Array
 
 FALSE_ALARMS = 1e-3  # of each test, on a layer and frame
 PRICE = -math.log(FALSE_ALARMS)
@@ -30,7 +30,11 @@ def surprise(power: float, count: float, usual: float, usual_count: float) -> fl
 @kernel
 def exceeds(power: float, count: float, usual: float, usual_count: float, price: float) -> bool:
     """Whether a power is above the usual by more than the slack and chance."""
-    return power > SLACK * usual and surprise(power, count, SLACK * usual, usual_count) > price
+    usual *= SLACK
+    # The first bound saves the logarithms: the evidence is less than if the usual were known exactly.
+    if not (power > usual and count * (power - usual) ** 2 > price * usual * (power + usual) * (count < usual_count)):
+        return False
+    return surprise(power, count, usual, usual_count) > price
 
 
 @kernel
@@ -70,7 +74,7 @@ def stands_out(powers: Array, freedom: float, lows: bool) -> bool:
 
     Each power is worth `freedom` complex samples. They are overwritten.
     """
-    length, whole = len(powers), powers.sum()
+    length, whole = len(powers), sum_of(powers)
     size, price = 1, PRICE + math.log(2 * length + 1)  # there are twice as many stretches as powers
     while 2 * size <= length:
         low, high = halve(powers, length // size)

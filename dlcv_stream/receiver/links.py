@@ -15,7 +15,7 @@ from .decisions.model import Training, no_pilots
 from .decisions.segments import Result, Task, receive
 from .pilots_only import News, apply_weights, choose_weights, examine, may_choose_again
 from .state import State, scratch_state
-from .training import hold, recall, resumed, train
+from .training import recall, resumed, train
 
 _, NON_FINITE, SILENT, UNTRAINED, STALE, AMBIGUOUS_PILOTS, NO_SIGNAL, MISMATCH, OK = range(len(STATUSES))
 GAMMA, ALPHA, METHOD, MEMORY, STATUS, AGE = range(6)  # the columns of `Output.links`
@@ -120,8 +120,6 @@ def _equalize(frame: Input, rule: Rule, state: State, index: int, out: Output, l
         training = _training_of(frame, link, pilots, layers)
         trial = train(state, index, training, pilots, rule.method != AUTO and not deciding, deciding, frame.real)
         kept, spectrum = trial.candidate.kept, trial.fit.spectrum
-        if state.training.shape[1]:
-            hold(state, index, training, kept, trial.fit)
         news = choose_weights(state, index, training, trial, rule, data, deciding, frame.real)
     else:
         training, candidate, fit = recall(state, index)

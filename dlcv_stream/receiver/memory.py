@@ -21,7 +21,7 @@ _JUMP = 2.0  # held weights that err this many times the usual have more to unle
 def advance(state: State, link: int, sent: Array, samples: Array) -> None:
     """Move the newest frame into the past as new training arrives, or forget both if the channel has changed."""
     yy, xy, xx = state.yy[link], state.xy[link], state.xx[link]
-    if not (state.links[link].length and remembers(state)):
+    if not state.links[link].length:
         return
     for f, factor in enumerate(state.factors):
         if factor > 0:
@@ -71,11 +71,21 @@ def _align(state: State, link: int, sent: Array, samples: Array) -> bool:
     return changed or not mean_error <= min(_JUMP * usual, (usual + 2 * power) / 3)
 
 
+@inlined
+def has_past(state: State, link: int) -> bool:
+    return remembers(state) and state.xx[link, -2, -1] > 0
+
+
+@inlined
+def may_climb(state: State, link: int) -> bool:
+    return len(state.factors) > 1 and has_past(state, link)
+
+
 @kernel
 def climb(state: State, link: int, fit: Fit, pilots: Pilots, samples: Array, data: Data) -> Fit:
     """`fit`, which has the past in use; or the same training with a neighbouring past, which is then in use."""
     record, top = state.links[link], len(state.factors) - 1
-    if not top or state.xx[link, top, -1] == 0:
+    if not may_climb(state, link):
         return fit
     rung = record.rung
     downward = rung == top or (rung > 0 and record.downward)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..compiled.jit import inlined, kernel
-from ..compiled.matrices import TINY, Array, copy_columns, energy, matrix, product, resized, vector
+from ..compiled.matrices import sum_of, TINY, Array, copy_columns, energy, matrix, product, resized, vector
 from ..compiled.precision import Signal, length_of, powers_of, read
 from ..loading.spectrum import Spectrum, noise_loading, resolvent, weighted_energies
 from .chance import ENOUGH, PRICE, SLACK, differs, exceeds, stands_out
@@ -70,7 +70,7 @@ def check_outputs(symbols: Signal, layers: Array, rise: float, freedom: float, a
     seen = like_pilots = like_unit = 0.0
     for m, layer in enumerate(layers):
         powers = powers_of(symbols, m, m + 1)
-        means[m] = powers.sum() / length
+        means[m] = sum_of(powers) / length
         uneven[m] = stands_out(powers, axes, True)
         if layer.variance < math.inf:
             seen += means[m]

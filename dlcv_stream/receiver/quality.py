@@ -21,6 +21,7 @@ class Quality(NamedTuple):
     gains: Array  # (M,)
     variances: Array  # (M,): E|e|²
     noises: Array  # (M,): the part of them that the pilots measured, with no guess
+    scores: Array  # (M,): by how many nats the held-out estimates predict the pilots better than zeros do
     freedom: float  # the complex samples that this measure is worth
 
 
@@ -39,11 +40,12 @@ def quality_of(fit: Fit, pilots: Pilots, past: Sums, filters: Array, guess: Gues
     return _from_left_out_pilots(fit, pilots, past, filters, guess)
 
 
-@inlined
-def evidence_of(quality: Quality, pilots: Pilots, layer: int) -> float:
-    """The score of one layer's pilots: by how many nats the held-out estimates predict them better than zeros do."""
-    signal = quality.gains[layer] ** 2 * energy(pilots.sent[layer : layer + 1]) / pilots.sent.shape[1]
-    return quality.freedom * math.log1p(signal / (quality.variances[layer] + TINY))
+@kernel
+def _scores(sent: Array, gains: Array, variances: Array, freedom: float) -> Array:
+    out = vector(len(sent))
+    for m, gain in enumerate(gains):
+        out[m] = freedom * math.log(1 + gain * gain * energy(sent[m : m + 1]) / sent.shape[1] / (variances[m] + TINY))
+    return out
 
 
 @kernel
@@ -86,7 +88,7 @@ def _from_left_out_pilots(fit: Fit, pilots: Pilots, past: Sums, filters: Array, 
         variances[m] = _with_guess(noises[m], freedom, filters, m, guess)
         # A gain is positive. Where chance hides it, report about half a standard error, not zero.
         gains[m] = (gain + math.sqrt(gain * gain + variances[m] / (sent + past.xx[m] * pilots.scarce))) / 2
-    return Quality(estimates, gains, variances, noises, freedom)
+    return Quality(estimates, gains, variances, noises, _scores(pilots.sent, gains, variances, freedom), freedom)
 
 
 @kernel
@@ -139,4 +141,4 @@ def _from_channel_estimate(fit: Fit, pilots: Pilots, filters: Array, guess: Gues
         # Crosstalk that the weights cancel returns as the channel's error; what they leave includes it already.
         cancelled = 2 * gain / scale - 1
         variances[m] = noise + max(pilots.power * crosstalk + noise * (spread - 1) * cancelled, ROUNDING * gain * gain)
-    return Quality(estimates, gains, variances, noises, freedom)
+    return Quality(estimates, gains, variances, noises, _scores(pilots.sent, gains, variances, freedom), freedom)

@@ -5,18 +5,18 @@ import math
 import numpy as np
 
 from ..compiled.jit import inlined, kernel
-from ..compiled.matrices import TINY, Array, abs2, assign, energy, matrix, ones, vector
+from ..compiled.matrices import TINY, Array, abs2, assign, energy, matrix, ones, product, scaled, vector
 from ..loading.choose import SPATIAL, Data, Fit, fit_pilots
 from ..loading.pilots import Pilots, describe
 from ..loading.search import Choice
 from ..loading.spectrum import Spectrum, Sums, gram_of, sums_of
 from .chance import PRICE, SLACK
-from .decisions.constant import constant_for, constant_may_win, constant_share, is_mostly_constant, with_constant
+from .decisions.constant import constant_for, constant_may_win, holds_constant, is_mostly_constant, with_constant
 from .decisions.model import MAX_OFFSET, Candidate, Training, Trial, turned
-from .decisions.offset import is_off, measure_offsets, proven_offsets, search_pilots, with_belief
-from .decisions.weights import kept_pilots
-from .memory import advance, climb
-from .quality import Guess, evidence_of, least_evidence, quality_of
+from .decisions.offset import is_off, measure_offsets, search_pilots, use_proven_offsets, with_belief
+from .decisions.weights import bad_pilots
+from .memory import advance, climb, has_past, may_climb
+from .quality import Guess, least_evidence, quality_of
 from .state import State, past_of, remembers, set_newest
 
 _POOR = math.log(2)  # nats a pilot: the error is as large as the signal, and no cheap test can be relied on
@@ -26,60 +26,110 @@ _NEWTON_STEPS = 3  # from within a quarter of a spectral line
 @kernel
 def train(state: State, link: int, training: Training, pilots: Pilots, plain: bool, deciding: bool, real: bool) -> Trial:
     """Bring the link up to date with new pilots. `plain` allows no candidate but the talk's formula."""
-    record, layers = state.links[link], state.layers[link]
-    offsets, kept = vector(len(layers)), vector(len(training.samples))
-    kept.fill(1.0)
-    carried = remembers(state) and not (plain or real)
+    candidate = _carried(state, link, training, remembers(state) and not (plain or real))
+    trial = _tried(training, pilots, candidate, past_of(state, link, state.links[link].rung))
+    if not (plain or _stands(state.layers[link], trial, deciding, real)):
+        trial = _best_candidate(state, link, training, pilots, trial, deciding, real)
+    if trial.fit.method != SPATIAL and may_climb(state, link):
+        trial = _climbed(state, link, trial)
+    _adopt(state, link, training, pilots, trial)
+    return trial
+
+
+@kernel
+def _carried(state: State, link: int, training: Training, offsets_last: bool) -> Candidate:
+    """Move the last frame into the past, and return the candidate that it suggests."""
+    offsets, kept = vector(state.layers.shape[1]), np.ones(len(training.samples))
+    for m, layer in enumerate(state.layers[link]):
+        layer.offset = offsets[m] = layer.offset * offsets_last
+        layer.offset_variance = MAX_OFFSET**2 / 3
+        layer.precision *= state.factors[-1] * offsets_last
+        layer.belief_freedom *= state.factors[-1] * offsets_last
+    if remembers(state):
+        advance(state, link, turned(training.sent, training.instants, offsets), training.samples)
+    if not has_past(state, link):
+        state.links[link].constant = 0.0
+    return Candidate(kept, 0.0, offsets)
+
+
+@kernel
+def _stands(layers: Array, trial: Trial, deciding: bool, real: bool) -> bool:
+    """Whether the cheap tests find no fault with a trial. If so, the layers have taken the offsets that it shows."""
+    measured, precisions = measure_offsets(trial)
+    if _is_poor(trial) or is_off(trial, measured, precisions) or len(bad_pilots(trial, False)) or _wants_constant(trial):
+        return False
+    if real:
+        return True
+    tentative = layers.copy()
+    _take_offsets(tentative, trial, measured, precisions)
+    if _needs_refit(tentative, trial, deciding):
+        return False
+    for m in range(len(layers)):
+        layers[m] = tentative[m]
+    return True
+
+
+@kernel
+def _wants_constant(trial: Trial) -> bool:
+    sent = trial.pilots.sent
+    if len(trial.samples) <= 2 * len(sent) + 1:
+        return False
+    roots = ones(1, len(trial.samples))
+    if constant_may_win(trial.fit, sent, roots, trial.quality.variances):
+        return True
+    return _is_poor(trial) and is_mostly_constant(trial.samples) and not holds_constant(sent, roots)
+
+
+@kernel
+def _best_candidate(state: State, link: int, training: Training, pilots: Pilots, first: Trial, deciding: bool, real: bool) -> Trial:
+    record, layers, past = state.links[link], state.layers[link], past_of(state, link, state.links[link].rung)
+    best = _improved(training, pilots, first, past, real)
+    if _wants_constant(best):
+        constant = record.constant or constant_for(best.samples)
+        rival = _tried(training, pilots, Candidate(best.candidate.kept, constant, best.candidate.offsets), past)
+        rival = _improved(training, pilots, rival, past, real)
+        if _gains_clearly(rival, best) and not holds_constant(rival.pilots.sent, ones(1, len(rival.samples))):
+            best, record.constant = rival, constant
+    if real:
+        return best
+    measured, precisions = measure_offsets(best)
+    _take_offsets(layers, best, measured, precisions)
+    if not _needs_refit(layers, best, deciding):
+        return best
     for m, layer in enumerate(layers):
-        offsets[m], layer.offset_variance = layer.offset * carried, MAX_OFFSET**2 / 3
-        layer.precision *= state.factors[-1] * carried
-        layer.belief_freedom *= state.factors[-1] * carried
-    advance(state, link, turned(training.sent, training.instants, offsets), training.samples)
-    past = past_of(state, link, record.rung)
-    if not state.xx[link, max(state.xx.shape[1] - 2, 0), -1] * remembers(state):
-        record.constant = 0.0
+        measured[m] = layer.offset
+    return _tried(training, pilots, Candidate(best.candidate.kept, best.candidate.constant, measured), past)
 
-    best = _tried(training, pilots, Candidate(kept, 0.0, offsets), past)
-    if not plain:
-        measured, precisions = measure_offsets(best)
-        first = best.fit.cross
-        if _is_poor(best) or is_off(best, measured, precisions) or kept_pilots(best, False).sum() < len(kept):
-            best = _improved(training, pilots, best, past, real)
-        if not best.pilots.scarce and len(best.samples) > 2 * len(layers) + 1:
-            roots = ones(1, len(best.samples))
-            if constant_may_win(best.fit, best.pilots.sent, roots, best.quality.variances) or (_is_poor(best) and is_mostly_constant(best.samples) and constant_share(best.pilots.sent, roots) < 0.5):
-                constant = record.constant or constant_for(best.samples)
-                rival = _improved(training, pilots, _tried(training, pilots, Candidate(best.candidate.kept, constant, best.candidate.offsets), past), past, real)
-                if _gains_clearly(rival, best) and constant_share(rival.pilots.sent, ones(1, len(rival.samples))) < 0.5:
-                    best, record.constant = rival, constant
-        if best.fit.cross is not first:
-            measured, precisions = measure_offsets(best)
-        if not real:
-            offsets = _proven(best, measured, precisions, layers)
-            if _needs_refit(best, offsets, deciding):
-                best = _tried(training, pilots, Candidate(best.candidate.kept, best.candidate.constant, offsets), past)
 
-    fit = best.fit
-    if fit.method != SPATIAL:
-        fit = climb(state, link, fit, best.pilots, best.samples, Data(matrix(0, 0), 0, 0, 1.0, real))
+@kernel
+def _climbed(state: State, link: int, trial: Trial) -> Trial:
+    fit = climb(state, link, trial.fit, trial.pilots, trial.samples, Data(matrix(0, 0), 0, 0, 1.0, False))
+    if fit.size == trial.fit.size:
+        return trial
+    return _assessed(trial.candidate, trial.pilots, trial.samples, trial.instants, fit, past_of(state, link, state.links[link].rung))
+
+
+@kernel
+def _adopt(state: State, link: int, training: Training, pilots: Pilots, trial: Trial) -> None:
+    record, layers = state.links[link], state.layers[link]
     if state.yy.shape[2]:
-        set_newest(state, link, sums_of(best.pilots.sent, best.samples, gram_of(best.samples)))
-    record.length, record.pending, record.learned, record.keeps_past = len(kept), True, False, True
+        set_newest(state, link, sums_of(trial.pilots.sent, trial.samples, gram_of(trial.samples)))
+    record.length, record.pending, record.learned, record.keeps_past = len(training.samples), True, False, True
     record.gathered = record.tail = 0
-    record.ambiguous = pilots.rank < len(layers) or (training.samples.shape[1] == 1 and fit.size == 1)
-    least = least_evidence(best.quality.freedom)
+    record.ambiguous = pilots.rank < len(layers) or (training.samples.shape[1] == 1 and trial.fit.size == 1)
+    least = least_evidence(trial.quality.freedom)
     for m, layer in enumerate(layers):
         row, tone = training.sent[m], 0j
         for i in range(1, len(row)):
             tone += row[i] * row[i - 1].conjugate()
         layer.power = energy(training.sent[m : m + 1]) / len(row)
-        layer.tone = tone / (layer.power * (len(row) - 1) + TINY) if len(row) > 1 and not best.candidate.constant else 1.0 + 0j
-        layer.heard = not evidence_of(best.quality, best.pilots, m) < least
-        layer.fitted_offset, layer.level, layer.phase, layer.unit = best.candidate.offsets[m], 0.0, 0.0, 1.0
-        layer.offset, layer.lost = offsets[m], False
-    if fit.size == best.fit.size:
-        return best
-    return _assessed(best.candidate, best.pilots, best.samples, best.instants, fit, past_of(state, link, record.rung))
+        layer.tone = scaled(tone, 1 / (layer.power * (len(row) - 1) + TINY))
+        if len(row) == 1 or trial.candidate.constant:
+            layer.tone = 1.0
+        layer.heard, layer.lost = not trial.quality.scores[m] < least, False
+        layer.fitted_offset, layer.level, layer.phase, layer.unit = trial.candidate.offsets[m], 0.0, 0.0, 1.0
+    if state.training.shape[1]:
+        hold(state, link, training, trial.candidate.kept, trial.fit)
 
 
 @kernel
@@ -117,29 +167,29 @@ def _assessed(candidate: Candidate, pilots: Pilots, samples: Array, instants: Ar
     return Trial(candidate, pilots, samples, instants, fit, quality_of(fit, pilots, past, samples, Guess(0.0, 0.0)))
 
 
-@kernel
+@inlined
 def _score(trial: Trial) -> float:
-    result = 0.0
-    for m in range(len(trial.pilots.sent)):
-        result += evidence_of(trial.quality, trial.pilots, m)
-    return result
+    return trial.quality.scores.sum()
 
 
 @kernel
 def _gains_clearly(new: Trial, old: Trial) -> bool:
     """By more than chance and the slack on some layer: a smaller gain need not last from the pilots to the data."""
     most = 0.0
-    for m in range(len(new.pilots.sent)):
-        most = max(most, evidence_of(new.quality, new.pilots, m) - evidence_of(old.quality, old.pilots, m))
+    for m, score in enumerate(new.quality.scores):
+        most = max(most, score - old.quality.scores[m])
     return most > PRICE + math.log(SLACK) * old.quality.freedom and _score(new) > _score(old)
 
 
 @kernel
 def _is_poor(trial: Trial) -> bool:
-    for m in range(len(trial.pilots.sent)):  # noqa: SIM110
-        if evidence_of(trial.quality, trial.pilots, m) < _POOR * trial.quality.freedom:
-            return True
-    return False
+    """Whether a layer is predicted badly, and not just because the layers are hard to tell apart."""
+    if not trial.quality.scores.min() < _POOR * trial.quality.freedom:
+        return False
+    pilots, samples = trial.pilots, trial.samples
+    layers, length = pilots.sent.shape
+    unexplained = energy(samples) - energy(product(pilots.inverse, product(pilots.sent, samples)))
+    return 2 * layers * unexplained * length > energy(samples) * (length - pilots.rank)  # half a layer's power
 
 
 @kernel
@@ -147,8 +197,11 @@ def _improved(training: Training, pilots: Pilots, best: Trial, past: Sums, real:
     """Drop pilots, seek offsets, and drop again if those have uncovered more; each only where it may win."""
     for again in (False, True):
         kept, constant, offsets = best.candidate
-        fewer = kept_pilots(best, _is_poor(best))
-        if fewer.sum() < kept.sum():
+        bad = bad_pilots(best, _is_poor(best))
+        if len(bad):
+            fewer, places = kept.copy(), np.flatnonzero(kept)
+            for index in bad:
+                fewer[places[index]] = 0.0
             trial = _tried(training, pilots, Candidate(fewer, constant, offsets), past)
             if _score(trial) > _score(best) or _is_poor(best):
                 best, kept = trial, fewer
@@ -188,11 +241,11 @@ def _improved(training: Training, pilots: Pilots, best: Trial, past: Sums, real:
 
 
 @kernel
-def _proven(best: Trial, measured: Array, precisions: Array, layers: Array) -> Array:
-    """Join the offsets that these pilots show with earlier frames', and return those that are proven."""
+def _take_offsets(layers: Array, best: Trial, measured: Array, precisions: Array) -> None:
+    """Join the offsets that these pilots show with earlier frames', and use those that are proven."""
     errors, freedom = vector(len(layers)), max(best.quality.freedom - 0.5, 0.0)
     for m, layer in enumerate(layers):
-        errors[m] = math.exp(-evidence_of(best.quality, best.pilots, m) / freedom) if freedom else min(layer.variance, 1.0)
+        errors[m] = math.exp(-best.quality.scores[m] / freedom) if freedom else min(layer.variance, 1.0)
         # On few pilots a small error is often luck, and such a frame must not outweigh the others.
         precision = precisions[m]
         if layer.precision > 0 and 2 * errors[m] < min(layer.expected, 1.0):
@@ -200,19 +253,19 @@ def _proven(best: Trial, measured: Array, precisions: Array, layers: Array) -> A
         layer.belief, joined = with_belief(layer, measured[m], precision, freedom)
         layer.belief_freedom = freedom + layer.belief_freedom * (joined > precision)
         layer.precision = joined
-    return proven_offsets(layers, errors)
+    use_proven_offsets(layers, errors)
 
 
 @kernel
-def _needs_refit(best: Trial, offsets: Array, deciding: bool) -> bool:
-    """Whether the trial was fitted with other offsets than these, by more than is lost in the noise of the pilots."""
-    fitted, spread = best.candidate.offsets, (best.instants[-1] - best.instants[0]) ** 2 / 12
-    if not offsets.any():  # a likely offset gives decisions a better start, and they will judge it
-        return fitted.any() and not deciding
-    for m in range(len(offsets)):  # noqa: SIM110
-        if (offsets[m] - fitted[m]) ** 2 * spread * len(best.samples) * best.quality.gains[m] ** 2 > best.quality.variances[m]:
-            return True
-    return False
+def _needs_refit(layers: Array, best: Trial, deciding: bool) -> bool:
+    """Whether the trial was fitted with other offsets than the layers', by more than is lost in the pilots' noise."""
+    fitted, quality, moves, differs = best.candidate.offsets, best.quality, False, False
+    spread = len(best.samples) * (best.instants[-1] - best.instants[0]) ** 2 / 12
+    for m, layer in enumerate(layers):
+        moves |= layer.offset != 0
+        differs |= ((layer.offset - fitted[m]) * quality.gains[m]) ** 2 * spread > quality.variances[m]
+    # An offset that is only likely gives decisions a better start, and they will judge it.
+    return differs if moves else fitted.any() and not deciding
 
 
 @kernel

@@ -3,7 +3,7 @@
 import math
 
 from ...compiled.jit import kernel
-from ...compiled.matrices import TINY, Array, abs2, add_to, adjoint, energy, matrix, ones, product, resized, row_sums, scaled, times
+from ...compiled.matrices import sum_of, TINY, Array, abs2, add_to, adjoint, energy, matrix, ones, product, resized, row_sums, scaled, times
 from ...loading.choose import Fit
 from ...loading.spectrum import Sums, decompose, noise_loading, project, resolvent, scale_columns, solve, weighted_energies
 from ..chance import HIT, PRICE
@@ -27,8 +27,8 @@ def with_constant(samples: Array, constant: float) -> Array:
 
 
 @kernel
-def constant_share(targets: Array, roots: Array) -> float:
-    """How much of a constant the targets hold. Beyond a half, a constant input would predict them and prove nothing.
+def holds_constant(targets: Array, roots: Array) -> bool:
+    """Whether the targets hold most of a constant. A constant input would then predict them, and prove nothing.
 
     `roots` (1, n) are the square roots of the symbols' weights, which the targets have been scaled by.
     """
@@ -36,7 +36,7 @@ def constant_share(targets: Array, roots: Array) -> float:
     for m in range(len(targets)):
         of_targets, of_roots, shared = row_sums(targets[m : m + 1], roots, 0)
         share += abs2(shared) / (of_targets * of_roots + TINY)
-    return share
+    return share > 1 / 2
 
 
 @kernel
@@ -48,7 +48,7 @@ def constant_may_win(fit: Fit, targets: Array, roots: Array, variances: Array) -
     for m in range(len(targets)):
         error = row_sums(targets[m : m + 1], roots, 0)[2] - row_sums(fit.cross[m : m + 1], held, 0)[2]
         evidence = max(evidence, abs2(error) / (novel * variances[m] + TINY))
-    return evidence > PRICE and constant_share(targets, roots) < 0.5
+    return evidence > PRICE and not holds_constant(targets, roots)
 
 
 @kernel
@@ -64,7 +64,7 @@ def filters_without_mean(training: Training, segment: Segment, filters: Array, c
     Constant pilots, such as the first row of a DFT, cannot tell DC from their channel.
     """
     layers, antennas, mean = len(filters), segment.samples.shape[1], matrix(1, segment.samples.shape[1])
-    count, shows = len(segment.samples) - segment.known.sum(), False
+    count, shows = len(segment.samples) - sum_of(segment.known), False
     mean.fill(0)
     for i in range(len(segment.samples)):
         for n in range(antennas):
@@ -72,7 +72,7 @@ def filters_without_mean(training: Training, segment: Segment, filters: Array, c
     outputs = product(resized(filters, layers, antennas), adjoint(mean))
     for m, layer in enumerate(segment.layers):
         shows |= count * abs2(outputs[m, 0]) > PRICE * layer.gain**2 * (layer.power + layer.variance)
-    if not shows or constant_share(training.sent, ones(1, len(training.samples))) < 0.5:
+    if not shows or not holds_constant(training.sent, ones(1, len(training.samples))):
         return matrix(0, 0)
     centred, nothing = times(training.samples, 1.0), Sums(mean, mean, segment.known, 0.0)
     for i in range(len(centred)):

@@ -2,20 +2,23 @@
 
 import math
 
+import numpy as np
+
 from ...compiled.jit import inlined, kernel
-from ...compiled.matrices import TINY, Array, abs2, vector
-from ..chance import DOUBT, ENOUGH, HIT, PRICE, exceeds, stands_out, topped_up
+from ...compiled.matrices import sum_of, TINY, Array, abs2, matrix, vector
+from ..chance import ENOUGH, HIT, PRICE, exceeds, stands_out, topped_up
 from ..quality import ROUNDING
 from .alphabets import CLUSTERED, Alphabet
 from .lock import check_lock, expected_lock
-from .model import MAX_OFFSET, Reading, Segment, alphabet_for, anchor_of, copy_row, draw_line
+from .model import MAX_OFFSET, Reading, Segment, alphabet_for, anchor_of, copy_row, draw_line, turn
 from .offset import offset_price, search_data, with_belief
-from .score import decide, least_error, weigh, weight_at
+from .score import decide, least_error, unhit, weigh
 from .steps import propose_steps, refit_steps
 from .weights import renewals
 from .wander import follow, smooth, wanders
 
 _MOST_PASSES = 5  # each gains less than the last, and the next round of learning goes on from them
+_ROUGH = 0.05  # nats a symbol: a variance that is 1.3 dB out leads to much the same decisions
 _SETTLED = 1.0  # nats, which is what fitting one complex number to noise gains
 
 
@@ -25,11 +28,12 @@ def explain(segment: Segment, reading: Reading, row: int, searching: bool) -> No
     alphabet, this, spare = alphabet_for(segment, row), reading.rows[row], len(reading.rows) - 1
     layer, anchor, length = segment.layers[row], anchor_of(segment, row), len(segment.known)
     gain, variance = this.gain, min(this.variance, layer.variance)
-    _refit(segment, reading, row, alphabet)
+    _refit(segment, reading, row, alphabet, _SETTLED + _ROUGH * length)
     if not this.unaided:
         this.unaided = this.variance if this.miss < CLUSTERED * alphabet.spacing else least_error(segment, reading, row)
     if not searching or is_plain(segment, reading, row):
         return
+    _refit(segment, reading, row, alphabet, _SETTLED)
     trial, first_variance = reading.rows[spare], this.variance
     shares = renewals(segment, reading, row)
     for stepping in (False, True):
@@ -65,7 +69,7 @@ def explain(segment: Segment, reading: Reading, row: int, searching: bool) -> No
                 reading.track[spare, i] = complex(levels[i].real, layer.phase + offset * (i - anchor))
             if looping:
                 follow(segment, reading, spare, alphabet, offset, start)
-            _refit(segment, reading, spare, alphabet)
+            _refit(segment, reading, spare, alphabet, _SETTLED)
             if _standing(segment, reading, spare) > _standing(segment, reading, row) + _SETTLED:
                 copy_row(reading, row, reading, spare)
                 if is_plain(segment, reading, row):
@@ -96,12 +100,12 @@ def _standing(segment: Segment, reading: Reading, row: int) -> float:
 def is_plain(segment: Segment, reading: Reading, row: int) -> bool:
     """Whether the row is all that its pilots promised, so that no other track need be tried."""
     this, layer, length = reading.rows[row], segment.layers[reading.rows[row].layer], len(segment.known)
-    if this.uneven or this.lost < length or exceeds(this.variance, length, layer.expected, ENOUGH, DOUBT):
+    if this.uneven or this.lost < length or exceeds(this.variance, length, layer.expected, ENOUGH, PRICE):
         return False
     alphabet = alphabet_for(segment, this.layer)
     possible = expected_lock(segment, min(this.variance, layer.variance), alphabet)
     locked = this.lock if alphabet.order else this.score
-    return (possible < PRICE or locked > min(possible / 2, 2 * PRICE)) and not wanders(reading, row)
+    return (possible < PRICE or locked > min(possible / 2 - PRICE, 2 * PRICE)) and not wanders(reading, row)
 
 
 @kernel
@@ -114,8 +118,8 @@ def _best_offset(reading: Reading) -> float:
 
 
 @kernel
-def _refit(segment: Segment, reading: Reading, row: int, alphabet: Alphabet) -> None:
-    """Expectation and maximisation, until little is gained."""
+def _refit(segment: Segment, reading: Reading, row: int, alphabet: Alphabet, enough: float) -> None:
+    """Expectation and maximisation, until a step gains less than `enough` nats."""
     this = reading.rows[row]
     this.uneven = False
     for _ in range(_MOST_PASSES):
@@ -123,14 +127,14 @@ def _refit(segment: Segment, reading: Reading, row: int, alphabet: Alphabet) -> 
         decide(segment, reading, row, alphabet)
         errors = reading.errors[row]
         # Errors far above the expected may have a few good symbols among them, which must not be given up.
-        if uneven or errors.mean() > HIT * this.variance or stands_out(errors.copy(), segment.axes, False):
+        if uneven or sum_of(errors) > HIT * this.variance * len(errors) or stands_out(errors.copy(), segment.axes, False):
             this.uneven = True
             weigh(segment, reading, row, alphabet)
             decide(segment, reading, row, alphabet)
         gained = _refit_level(segment, reading, row)
         if segment.axes == 1:
             gained += _refit_phase(segment, reading, row)
-        if _refit_variance(segment, reading, row, alphabet, gained) < _SETTLED:
+        if _refit_variance(segment, reading, row, alphabet, gained) < (_SETTLED if this.offset else enough):
             break
     check_lock(segment, reading, row, alphabet)
 
@@ -139,8 +143,7 @@ def _refit(segment: Segment, reading: Reading, row: int, alphabet: Alphabet) -> 
 def _refit_variance(segment: Segment, reading: Reading, row: int, alphabet: Alphabet, gained: float) -> float:
     """`gained` is the error that the new track takes away. Returns the nats that both gain."""
     this, mass, squares, errors, power = reading.rows[row], TINY, TINY, 0.0, 0.0
-    for i in range(len(segment.known)):
-        weight = (1 - segment.known[i]) * weight_at(reading, row, i) ** 2  # so that those that are hit add nothing
+    for i, weight in enumerate(unhit(segment, reading, row)):
         mass, squares = mass + weight, squares + weight * weight
         errors, power = errors + weight * reading.errors[row, i], power + weight * abs2(reading.symbols[row, i])
     count = mass * mass / squares
@@ -159,7 +162,7 @@ def _refit_level(segment: Segment, reading: Reading, row: int) -> float:
     this, track, masses = reading.rows[row], reading.track[row], reading.masses[row]
     if this.stepped:
         return refit_steps(reading, row)
-    pull, mass = 0.0, masses.sum() + TINY
+    pull, mass = 0.0, sum_of(masses) + TINY
     for i in range(len(track)):
         pull += reading.pulls[row, i].real
     mass += ENOUGH * segment.layers[this.layer].power * (not segment.known.any())  # the carried gain stands in for pilots
@@ -182,17 +185,17 @@ def _refit_level(segment: Segment, reading: Reading, row: int) -> float:
 def _refit_phase(segment: Segment, reading: Reading, row: int) -> float:
     """A Newton step: doubtful decisions follow the track, and so pull at it less than its error deserves."""
     this, track, length = reading.rows[row], reading.track[row], len(segment.known)
+    known, pulls, masses = segment.known, reading.pulls[row], reading.masses[row]
     layer, squares, mass = segment.layers[this.layer], 0.0, TINY
     for i in range(length):
-        squares += (1 - segment.known[i]) * reading.pulls[row, i].imag ** 2
-        mass += (1 - segment.known[i]) * reading.masses[row, i]
+        squares, mass = squares + (1 - known[i]) * pulls[i].imag ** 2, mass + (1 - known[i]) * masses[i]
     information = min(2 * squares / (this.variance * mass) + math.sqrt(ROUNDING), 1.0)  # of a sure decision's
     if this.doubt < this.variance / 2:
         information = max(information, 1 - this.doubt / this.variance)
-    weights, weighted = vector(length), vector(length)
+    weights, weighted = np.empty(length), np.empty(length)
     for i in range(length):
-        weights[i] = (information + segment.known[i] * (1 - information)) * reading.masses[row, i]
-        weighted[i] = weights[i] * track[i].imag + reading.pulls[row, i].imag
+        weights[i] = weight = (information + known[i] * (1 - information)) * masses[i]
+        weighted[i] = weight * track[i].imag + pulls[i].imag
     if not segment.known.any():  # the carried phase stands in for the pilots
         gap = -anchor_of(segment, this.layer)
         carried = this.variance / (2 * (layer.phase_variance + gap * gap * layer.offset_variance) + TINY)
@@ -200,18 +203,17 @@ def _refit_phase(segment: Segment, reading: Reading, row: int) -> float:
     mean, slope, centre, spread = _line(weighted, weights)
     this.belief, this.precision = with_belief(layer, slope, 2 * spread / this.variance, float(length))
     this.offset = this.belief if this.belief**2 * this.precision > 2 * offset_price(1.0) else 0.0
-    moved = 0.0
     if this.wanders:
-        phases = _with_line(weighted, weights, mean, slope, centre, this.variance)
-        this.offset = slope
-        for i in range(length):
-            moved += weights[i] * (phases[i] - track[i].imag) ** 2
-            track[i] = complex(track[i].real, phases[i])
+        phases, this.offset = _with_line(weighted, weights, mean, slope, centre, this.variance), slope
     else:
+        phases = weighted
         for i in range(length):
-            phase = mean + this.offset * (i - centre)
-            moved += weights[i] * (phase - track[i].imag) ** 2
-            track[i] = complex(track[i].real, phase)
+            phases[i] = mean + this.offset * (i - centre)
+    moved, changes = 0.0, matrix(1, length)[0]
+    for i in range(length):
+        change = phases[i] - track[i].imag
+        moved, changes[i], track[i] = moved + weights[i] * change * change, complex(0.0, change), complex(track[i].real, phases[i])
+    turn(reading.targets[row], changes, 1.0)  # or the weights and the track would each chase the other's last phase
     return moved
 
 

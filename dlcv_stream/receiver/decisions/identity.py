@@ -7,7 +7,7 @@ a tone all fit. Only the pilots and the layers' independence tell them apart.
 import math
 
 from ...compiled.jit import kernel
-from ...compiled.matrices import TINY, Array, abs2, adjoint, hermitian_product, matrix, vector
+from ...compiled.matrices import sum_of, TINY, Array, abs2, adjoint, hermitian_product, matrix, vector
 from ..chance import DOUBT, ENOUGH, HIT, PRICE, SLACK, exceeds
 from .model import Reading, Segment, alphabet_for
 from .score import BEST_STRETCH, least_error, weight_at
@@ -64,7 +64,7 @@ def _agrees_with_pilots(segment: Segment, reading: Reading, layer: int) -> tuple
             data_level += weight * reading.track[layer, i].real
     if not sent:
         return True, 0.0
-    count = segment.witness.sum()
+    count = sum_of(segment.witness)
     turned = abs(shared.imag) > shared.real * math.tan(math.pi / max(alphabet.order, 4))
     unlike = errors > min(_NEARER * sent, HIT * count * segment.layers[layer].expected) and exceeds(errors / count, count, this.variance, len(segment.known), PRICE)
     if turned or unlike or not shared.real > _NEARER * sent:

@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from ...compiled.jit import inlined, kernel
-from ...compiled.matrices import TINY, Array, abs2, adjoint, columns, energy, matrix, product, resized, scale_rows, scaled, vector
+from ...compiled.matrices import sum_of, TINY, Array, abs2, adjoint, columns, energy, matrix, product, resized, scale_rows, scaled, vector
 from ...loading.choose import FIXED, TEMPORAL, Fit, Rule, filters_of
 from ...loading.search import Choice
 from ...loading.spectrum import Spectrum, Sums, decompose, emptied, gram_of, project, scale_columns, sums_of
@@ -17,13 +17,13 @@ from ..chance import PRICE, SLACK
 from .constant import constant_may_win, with_constant
 from .explain import explain, net_score
 from .model import Reading, Segment, alphabet_for, copy_of
-from .score import weight_at
+from .score import unhit
 from .slope import at_the_end, slope_may_win, with_slopes
 from .weights import symbol_weights, trust_in
 
 _MOST_ROUNDS = 10  # a jammer that the pilots never saw takes about six to null
 _SEARCHING_ROUNDS = 2  # weights have gained most of what they will by then, and other tracks with them
-_SETTLED = 0.005  # decisions that move by less than this share of the error have no more to teach
+_SETTLED = 0.015  # decisions that move by less than this share of the error have no more to teach
 _SCORED = 256  # held-out values find the cost's one broad minimum
 _WINDOW = 12.0  # the loading is sought within this factor of the noise's eigenvalue
 
@@ -58,8 +58,9 @@ def learn(segment: Segment, first: Reading, start: Start) -> Learned:
             best, targets, roots, constant = trial, its_targets, its_roots, start.constant
     errors = matrix(len(targets), targets.shape[1])
     for m in range(len(errors)):
-        for i in range(errors.shape[1]):
-            errors[m, i] = scaled(best.reading.estimates[m, segment.lead + i], roots[0, i].real) - targets[m, i]
+        estimates = best.reading.estimates[m, segment.lead :]
+        for i in range(len(estimates)):
+            errors[m, i] = scaled(estimates[i], roots[0, i].real) - targets[m, i]
     if slope_may_win(best.fit, errors):
         inputs = with_slopes(with_constant(segment.samples, constant), antennas)
         past = start.past if best.keeps_past else emptied(start.past)
@@ -109,15 +110,15 @@ def _regress(segment: Segment, inputs: Array, reading: Reading, start: Start) ->
             spectrum = decompose(samples, past, gram)
         cross = project(spectrum, targets, past)
         if fresh or noise * 2 < chosen_at:
-            choice, chosen_at = _choose(spectrum, cross, targets, noise * (weights.sum() + past.size), start.rule), noise
-        if fresh and past.size > 0 and weights.sum() > max(length / 2, 2 * inputs.shape[1]):
+            choice, chosen_at = _choose(spectrum, cross, targets, noise * (sum_of(weights) + past.size), start.rule), noise
+        if fresh and past.size > 0 and sum_of(weights) > max(length / 2, 2 * inputs.shape[1]):
             # The past was chosen to help the pilots. A whole segment may do better without it.
             alone = decompose(samples, emptied(past), gram)
             alone_cross = project(alone, targets, emptied(past))
-            alone_choice = _choose(alone, alone_cross, targets, noise * weights.sum(), start.rule)
+            alone_choice = _choose(alone, alone_cross, targets, noise * sum_of(weights), start.rule)
             if alone_choice.cost < choice.cost:
                 spectrum, cross, choice, past = alone, alone_cross, alone_choice, emptied(past)
-        size, trust = weights.sum() + past.size, trust_in(segment, reading)
+        size, trust = sum_of(weights) + past.size, trust_in(segment, reading)
         # Doubtful decisions are near linear in y, which any small loading fits: they cannot choose one.
         loading = choice.loading**trust * (start.gamma * size) ** (1 - trust)
         if start.rule.method >= FIXED:
@@ -130,10 +131,10 @@ def _regress(segment: Segment, inputs: Array, reading: Reading, start: Start) ->
             explain(segment, reading, m, turn < _SEARCHING_ROUNDS)
         moved, new_weights = 0.0, symbol_weights(segment, reading)
         for m in range(layers):
-            change = 0.0
+            change, latest = 0.0, reading.targets[m, segment.lead :]
             for i in range(length):
-                change += abs2(scaled(reading.targets[m, segment.lead + i], roots[i]) - targets[m, i])
-            moved += change / (weights.sum() * min(reading.rows[m].variance, reading.rows[m].doubt + segment.layers[m].expected)) / layers
+                change += abs2(scaled(latest[i], roots[i]) - targets[m, i])
+            moved += change / (sum_of(weights) * min(reading.rows[m].variance, reading.rows[m].doubt + segment.layers[m].expected)) / layers
         fresh = _differ(weights, new_weights)
         if turn == _MOST_ROUNDS - 1 or (moved < _SETTLED and not fresh):
             break
@@ -143,7 +144,7 @@ def _regress(segment: Segment, inputs: Array, reading: Reading, start: Start) ->
     sums, row = sums_of(targets, samples, gram), matrix(1, length)
     for i in range(length):
         row[0, i] = roots[i]
-    learned = Learned(reading, fit, filters_of(fit), Sums(sums.yy, sums.xy, sums.xx, weights.sum()), past.size > 0)
+    learned = Learned(reading, fit, filters_of(fit), Sums(sums.yy, sums.xy, sums.xx, sum_of(weights)), past.size > 0)
     return learned, targets, row
 
 
@@ -178,13 +179,13 @@ def _replace_estimates(segment: Segment, reading: Reading, layer: int, weighted:
     """Put in new estimates, and move the gain and the variance by what these show against the present targets."""
     this, z, lead = reading.rows[layer], reading.estimates[layer], segment.lead
     old_shared = new_shared = old_power = new_power = sent = count = 0.0
-    for i in range(lead, len(z)):
-        weight, target, new = weight_at(reading, layer, i), reading.targets[layer, i], scaled(weighted[i - lead], 1 / roots[i - lead])
-        weight *= weight * (1 - segment.known[i])
-        old_shared += weight * (z[i].real * target.real + z[i].imag * target.imag)
+    old, targets, weights = z[lead:], reading.targets[layer, lead:], unhit(segment, reading, layer)[lead:]
+    for i in range(len(old)):
+        weight, target, new = weights[i], targets[i], scaled(weighted[i], 1 / roots[i])
+        old_shared += weight * (old[i].real * target.real + old[i].imag * target.imag)
         new_shared += weight * (new.real * target.real + new.imag * target.imag)
-        old_power, new_power = old_power + weight * abs2(z[i]), new_power + weight * abs2(new)
-        sent, count, z[i] = sent + weight * abs2(target), count + weight, new
+        old_power, new_power = old_power + weight * abs2(old[i]), new_power + weight * abs2(new)
+        sent, count, old[i] = sent + weight * abs2(target), count + weight, new
     if old_shared > 0 and new_shared > 0:
         ratio, doubt = new_shared / old_shared, count * this.doubt + sent - 2 * old_shared / this.gain
         before, after = old_power / this.gain**2 + doubt, new_power / (ratio * this.gain) ** 2 + doubt

@@ -7,7 +7,7 @@ raised to the order of symmetry, symbols have a mean that noise of any strength 
 import math
 
 from ...compiled.jit import inlined, kernel
-from ...compiled.matrices import abs2
+from ...compiled.matrices import sum_of, abs2
 from ..chance import PRICE
 from .alphabets import CLUSTERED, Alphabet, raised
 from .model import Reading, Segment
@@ -44,7 +44,7 @@ def check_lock(segment: Segment, reading: Reading, row: int, alphabet: Alphabet)
 @kernel
 def expected_lock(segment: Segment, variance: float, alphabet: Alphabet) -> float:
     """The evidence that a constellation which stands still would give, with this error."""
-    count = segment.axes * (len(segment.known) - segment.known.sum())
+    count = segment.axes * (len(segment.known) - sum_of(segment.known))
     return count * abs2(alphabet.line) / _spread(variance, alphabet) if alphabet.order else math.inf
 
 

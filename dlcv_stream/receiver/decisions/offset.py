@@ -131,7 +131,7 @@ def with_belief(layer: Any, offset: float, precision: float, freedom: float) -> 
 
 
 @kernel
-def proven_offsets(layers: Array, errors: Array) -> Array:
+def use_proven_offsets(layers: Array, errors: Array) -> None:
     """What to remove: for each layer nothing, the offset that all share, or its own, whichever the beliefs prove.
 
     On pilots alone a false offset costs an error of 2 in place of `errors`, so it must be that much rarer.
@@ -140,14 +140,14 @@ def proven_offsets(layers: Array, errors: Array) -> Array:
     for layer in layers:
         pull, precision = pull + layer.belief * layer.precision, precision + layer.precision
         freedom += layer.belief_freedom / len(layers)  # the layers' errors may be one and the same noise
-    common, offsets = pull / (precision + TINY), vector(len(layers))
-    if slope_evidence(common, precision, freedom) < offset_price(errors.mean()):
+    common = pull / (precision + TINY)
+    if common**2 * precision < 2 * PRICE or slope_evidence(common, precision, freedom) < offset_price(errors.mean()):
         common = 0.0
     for m, layer in enumerate(layers):
-        own = slope_evidence(layer.belief - common, layer.precision, layer.belief_freedom) > offset_price(errors[m])
-        offsets[m] = layer.belief if own else common
+        own = (layer.belief - common) ** 2 * layer.precision > 2 * PRICE  # the cheap bound on what follows
+        own = own and slope_evidence(layer.belief - common, layer.precision, layer.belief_freedom) > offset_price(errors[m])
+        layer.offset = layer.belief if own else common
         layer.offset_variance = 1 / ((layer.precision if own or not common else precision) + 3 / MAX_OFFSET**2)
-    return offsets
 
 
 @inlined

@@ -6,10 +6,12 @@ moves among seven variances, each a fixed multiple of the last, and *astray*: an
 
 import math
 
+import numpy as np
+
 from ...compiled.functions import cis, exp, load_parts, log, store_parts
 from ...compiled.jit import inlined, kernel
 from ...compiled.lanes import WIDTH, Lanes, below, counting, load, load_some, most, smaller, splat, store, total
-from ...compiled.matrices import TINY, Array, abs2, table
+from ...compiled.matrices import sum_of, TINY, Array, abs2, table
 from .alphabets import Alphabet, posterior
 from .model import Reading, Segment
 
@@ -103,7 +105,7 @@ def weigh(segment: Segment, reading: Reading, row: int, alphabet: Alphabet) -> N
         ahead = ahead * load(likes, i * WIDTH)
         ahead = ahead / total(ahead)
         ahead = (1.0 - switch) * ahead + switch * total(entry * ahead)
-    this.score = score - (len(symbols) - segment.known.sum()) * axes * _gaussian(power / weights, this.variance, alphabet)
+    this.score = score - (len(symbols) - sum_of(segment.known)) * axes * _gaussian(power / weights, this.variance, alphabet)
 
 
 @inlined
@@ -134,3 +136,15 @@ def least_error(segment: Segment, reading: Reading, row: int) -> float:
         if count and (stop == length or 2 * count > size):
             least = min(least, errors / count)
     return least
+
+
+@kernel
+def unhit(segment: Segment, reading: Reading, row: int) -> Array:
+    """A weight for each data symbol under which those that are hit add nothing, however large their errors."""
+    weights = np.empty(len(segment.known))
+    for i in range(len(weights)):
+        weights[i] = 1 - segment.known[i]
+    if reading.rows[row].uneven:
+        for i in range(len(weights)):
+            weights[i] *= weight_at(reading, row, i) ** 2
+    return weights

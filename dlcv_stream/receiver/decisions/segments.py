@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from ...compiled.jit import inlined, kernel
-from ...compiled.matrices import TINY, Array, abs2, adjoint, assign, columns, copy_columns, energy, matrix, product, resized, scale_rows, scaled, vector
+from ...compiled.matrices import sum_of, TINY, Array, abs2, adjoint, assign, columns, copy_columns, energy, matrix, product, resized, scale_rows, scaled, vector
 from ...compiled.precision import Signal, length_of, read, write
 from ...loading.choose import Rule
 from ...loading.spectrum import combined, emptied, gram_of, sums_of
@@ -12,7 +12,7 @@ from ..chance import ENOUGH, PRICE, SLACK, exceeds
 from ..quality import ROUNDING
 from ..state import TAIL, State, newest_of, past_of, set_newest
 from .alphabets import Alphabets, alphabet_of
-from .constant import constant_for, constant_share, filters_without_mean, with_constant
+from .constant import constant_for, filters_without_mean, with_constant
 from .explain import explain, is_plain, net_score
 from .identity import FOREIGN, OWN, own_layers
 from .learning import Learned, Start, learn, total_score, weighted_training
@@ -194,7 +194,7 @@ def _improve(state: State, link: int, segment: Segment, first: Reading, task: Ta
     uses_constant = False
     for m in range(len(layers)):
         uses_constant |= filters[m, antennas] != 0
-    record.gathered += len(segment.known) - segment.lead - int(segment.known.sum())
+    record.gathered += len(segment.known) - segment.lead - int(sum_of(segment.known))
     best, keeps_past = first, True
     if record.gathered >= _REFIT_SHARE * antennas:
         start = Start(past, resized(filters, len(layers), antennas), record.constant, uses_constant, record.gamma * record.alpha**-1, task.rule)
@@ -241,7 +241,7 @@ def _put_out(
     Returns whether any layer contradicts its pilots or its constellation.
     """
     layers, lead, length = segment.layers, segment.lead, len(segment.known)
-    symbols, line = matrix(len(layers), length - lead - int(segment.known.sum())), matrix(1, length)[0]
+    symbols, line = matrix(len(layers), length - lead - int(sum_of(segment.known))), matrix(1, length)[0]
     tail = 0
     while tail < min(TAIL, length) and not segment.known[length - 1 - tail]:
         tail += 1

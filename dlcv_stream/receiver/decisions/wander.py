@@ -6,10 +6,12 @@ symbol's track from its neighbours on both sides. Neither uses the symbol itself
 
 import math
 
+import numpy as np
+
 from ...compiled.functions import cis, exp, log
 from ...compiled.jit import inlined, kernel
-from ...compiled.lanes import WIDTH, Lanes, below, counting, larger, load, splat, store
-from ...compiled.matrices import TINY, Array, abs2, scaled, table, vector
+from ...compiled.lanes import WIDTH, Lanes, below, counting, element, larger, load, splat, store
+from ...compiled.matrices import sum_of, TINY, Array, abs2, scaled, table, vector
 from ..chance import ENOUGH, PRICE, halve
 from .alphabets import Alphabet, posterior
 from .model import Reading, Segment, anchor_of
@@ -29,12 +31,12 @@ def _bandwidths() -> Lanes:
 def wanders(reading: Reading, row: int) -> bool:
     """A score test: whether any stretch pulls its phase or its level away from the rest."""
     length = reading.pulls.shape[1]
-    sums, price = vector(length), PRICE + math.log(length)
+    sums, pulls, price = np.empty(length), reading.pulls[row], PRICE + math.log(length)
     for part in range(2):
         whole = squares = 0.0
         for i in range(length):
-            sums[i] = reading.pulls[row, i].imag if part else reading.pulls[row, i].real
-            whole, squares = whole + sums[i], squares + sums[i] * sums[i]
+            sums[i] = pull = element(pulls, 2 * i + part)
+            whole, squares = whole + pull, squares + pull * pull
         size = 1
         while 2 * size <= length:
             low, high = halve(sums, length // size)
@@ -133,7 +135,7 @@ def _best_lane(scores: Lanes) -> int:
 @kernel
 def _bend(weighted: Array, weights: Array, variance: float) -> Array:
     """The parabola of a chirp, clear of any line; or zeros."""
-    out, mass, centre = vector(len(weights)), weights.sum() + TINY, 0.0
+    out, mass, centre = vector(len(weights)), sum_of(weights) + TINY, 0.0
     for i, weight in enumerate(weights):
         centre += weight * i / mass
     second, third = TINY, 0.0

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ...compiled.jit import kernel
+from ...compiled.lanes import WIDTH, load, splat, total
 from ...compiled.matrices import TINY, Array, abs2, scaled, vector
 from ...loading.spectrum import noise_loading
 from ...loading.temporal import leave_one_out
@@ -19,13 +20,14 @@ _LEAST = 1e-12  # a held-out estimate is divided by the root of its weight
 
 
 @kernel
-def kept_pilots(trial: Trial, poor: bool) -> Array:
-    """The trial's kept pilots, less those whose held-out errors are beyond chance. Enough stay to cross-validate on."""
+def bad_pilots(trial: Trial, poor: bool) -> Array:
+    """Which of the trial's pilots have held-out errors beyond chance. Enough stay to cross-validate on."""
     sent, fit, estimates = trial.pilots.sent, trial.fit, trial.quality.estimates
     layers, length = sent.shape
     most = min(length // 4, length - 2 * layers - 1)
+    order = np.empty(max(most, 0), np.int64)
     if most < 1:
-        return trial.candidate.kept
+        return order
     if poor:  # the loading may have grown to muffle the very pilots that are sought
         loading = min(fit.choice.loading, noise_loading(fit.spectrum.values, layers))
         estimates = leave_one_out(fit.spectrum, fit.cross, sent, loading, 1.0)
@@ -38,7 +40,7 @@ def kept_pilots(trial: Trial, poor: bool) -> Array:
             shares[i] += errors[i] / whole
     # Peel off the worst one by one, since several hide each other, and drop down to the last that stands out.
     price, rest, dropped = PRICE + math.log(length), shares.sum(), 0
-    order, freedom = np.empty(length, np.int64), trial.quality.freedom / length
+    freedom = trial.quality.freedom / length
     for count in range(1, most + 1):
         worst = order[count - 1] = shares.argmax()
         share, shares[worst] = shares[worst], -1.0
@@ -47,13 +49,7 @@ def kept_pilots(trial: Trial, poor: bool) -> Array:
             break
         if surprise(share, 1.0, rest / (length - count), freedom * (length - count)) > price - 1:
             dropped = count
-    if not dropped:
-        return trial.candidate.kept
-    kept = trial.candidate.kept.copy()
-    places = np.flatnonzero(kept)
-    for worst in order[:dropped]:
-        kept[places[worst]] = 0.0
-    return kept
+    return order[:dropped]
 
 
 @kernel
@@ -77,8 +73,8 @@ def symbol_weights(segment: Segment, reading: Reading) -> Array:
         weights[i] = max(1 / weights[i], _LEAST)
     for m in range(layers):
         shares = renewals(segment, reading, m)
-        for i in range(lead, length):
-            weights[i - lead] = min(weights[i - lead], shares[i])
+        for i, share in enumerate(shares[lead:]):
+            weights[i] = min(weights[i], share)
     return weights
 
 
@@ -98,9 +94,11 @@ def renewals(segment: Segment, reading: Reading, row: int) -> Array:
     symbols, this = reading.symbols[row], reading.rows[row]
     shares, usual = np.ones(len(symbols)), 2 * _STRETCH * (alphabet_for(segment, this.layer).power + this.variance)
     for stop in range(len(symbols), _PERIOD + _STRETCH - 1, -_STRETCH):
-        start, renewed = stop - _STRETCH, 0.0
-        for i in range(start, stop):
-            renewed += abs2(symbols[i] - symbols[i - _PERIOD])
+        start, squares = stop - _STRETCH, splat(0.0)
+        for i in range(2 * start, 2 * stop, WIDTH):
+            step = load(symbols, i) - load(symbols, i - 2 * _PERIOD)
+            squares += step * step
+        renewed = total(squares)
         if renewed < _IDLE * usual:
             for i in range(start - _PERIOD, stop):
                 shares[i] = max(renewed / usual, _LEAST, segment.known[i])
