@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 GNURADIO_PYTHON ?= /usr/bin/python3
 GNURADIO_VENV := .venv-gnuradio
-BENCHMARKS := accuracy hardships safety talk front_end speed soak
+BENCHMARKS := accuracy hardships honesty safety talk front_end speed soak
 
 .PHONY: demo test test-gnuradio gnuradio-benchmark lint $(BENCHMARKS)
 

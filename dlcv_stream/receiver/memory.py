@@ -50,7 +50,7 @@ def _align(state: State, link: int, sent: Array, samples: Array) -> bool:
     # Noise alone turns a phase by an error of usual/2T. Within twice that the phases stand still, and a turn is an error.
     still = 0 < record.turning < usual / length
     mean_error = power = turning = 0.0
-    changed = False
+    changed, spread = False, 1 + len(layers) / record.symbols
     for m, layer in enumerate(layers):
         for i in range(length):
             estimates[m, i] += scaled(filters[m, antennas], record.constant)
@@ -62,8 +62,8 @@ def _align(state: State, link: int, sent: Array, samples: Array) -> bool:
                     state.xy[link, f, m, n] *= scaled(shared.conjugate(), 1 / size)
         error = (estimated + energy - 2 * (shared.real if still else size)) / length
         changed |= exceeds(error, length, layer.usual_error, length / (1 - SMOOTHING), PRICE)
-        if length <= len(layers) and error < energy / length / 2:  # no pilot is spare, so this is all that tells the noise
-            join_noise(state, link, error / (row_sums(filters, filters, m)[0] + TINY), 1.0)
+        if max(length, antennas) <= len(layers) and error < energy / length / 2:  # nothing else tells the noise
+            join_noise(state, link, error / spread / (row_sums(filters, filters, m)[0] + TINY), length - 0.5)
         mean_error, power = mean_error + error / len(layers), power + energy / sent.size
         turning += 2 * (size - shared.real) / sent.size
     record.turning = smoothed(record.turning, turning)
@@ -107,7 +107,7 @@ def join_noise(state: State, link: int, noise: float, freedom: float) -> None:
     """Add a measure, worth this many samples, to the error variance that weights of unit norm have had lately."""
     record = state.links[link]
     record.noise = (record.noise_freedom * record.noise + freedom * noise) / (record.noise_freedom + freedom + TINY)
-    record.noise_freedom = min(record.noise_freedom + freedom, 2 * ENOUGH) * remembers(state)
+    record.noise_freedom = min(record.noise_freedom + freedom, 4 * ENOUGH) * remembers(state)
 
 
 @inlined

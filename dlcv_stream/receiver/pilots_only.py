@@ -9,7 +9,7 @@ from ..compiled.precision import CHUNK, Signal, apply_filters, covariance_of, le
 from ..loading.choose import AUTO, SPATIAL, Data, Fit, Rule, apply_rule, filters_of, meet_data, reads_data
 from ..loading.search import Choice
 from ..loading.spectrum import RANK_FLOOR, Spectrum, gram_of
-from .chance import DOUBT, ENOUGH, PRICE, SLACK, exceeds, surprise
+from .chance import DOUBT, ENOUGH, HIT, PRICE, SLACK, exceeds, surprise
 from .decisions.model import Training, Trial, phase_error, turn
 from .decisions.segments import Result
 from .memory import climb, join_noise, smoothed
@@ -89,9 +89,17 @@ def choose_weights(state: State, link: int, training: Training, trial: Trial, ru
     if blind and rule.method == AUTO and length and fit.size == len(samples):
         fit = _unloaded_unless_noisy(fit, covariance, length, pilots.power)
 
-    guess, usual_noise = Guess(record.noise, record.noise_freedom), math.inf
+    spread, final = 1 + len(layers) / fit.size, length > 0 and record.pending  # the channel's error adds to the noise
+    guess, usual_noise = Guess(record.noise * spread, record.noise_freedom), math.inf
     if news.novelty and (calm_news.rise == 1 or not record.freedom):
-        guess = Guess(calm_news.novelty, _width(antennas, len(layers)) * length)
+        # That error is one draw for each spare antenna, however long the data. Earlier frames have drawn others.
+        draws = min(len(layers), ENOUGH) * (antennas - len(layers))
+        if not guess.noise / HIT < calm_news.novelty < guess.noise * HIT:
+            record.noise_freedom *= not final
+            guess = Guess(0.0, 0.0)
+        guess = Guess((guess.noise * guess.freedom + calm_news.novelty * draws) / (guess.freedom + draws), ENOUGH)
+        if final:
+            join_noise(state, link, calm_news.novelty / spread, draws)
     elif blind:  # the spatial cost is this frame's only witness of the noise, and the only one blind to ageing
         unpredictable = 1 - degrees_of_freedom(fit.spectrum.values, validated.choice.loading) / antennas
         usual_noise = validated.choice.cost * unpredictable
@@ -104,7 +112,7 @@ def choose_weights(state: State, link: int, training: Training, trial: Trial, ru
     record.gamma = fit.choice.loading / fit.size * record.alpha
     if length_of(calm) < length:  # the variance is that of the calm part, and the rest adds to it
         news = News(news.novelty, max(news.rise, news.novelty / (calm_news.novelty + TINY)), news.sure_rise, True)
-    _take_quality(state, link, quality, filters, len(samples), length > 0 and record.pending, usual_noise)
+    _take_quality(state, link, quality, filters, len(samples), final, spread, usual_noise)
     return news
 
 
@@ -140,7 +148,7 @@ def _unloaded_unless_noisy(fit: Fit, covariance: Array, length: int, power: floa
 
 
 @kernel
-def _take_quality(state: State, link: int, quality: Quality, filters: Array, length: int, final: bool, most_noise: float) -> None:
+def _take_quality(state: State, link: int, quality: Quality, filters: Array, length: int, final: bool, spread: float, most_noise: float) -> None:
     """Give each layer its gain and variance. If they are `final`, they join what is usual."""
     layers, noise = state.layers[link], 0.0
     for m, layer in enumerate(layers):
@@ -153,7 +161,7 @@ def _take_quality(state: State, link: int, quality: Quality, filters: Array, len
         if final:
             layer.usual_error = smoothed(layer.usual_error, (1 - gain) ** 2 * layer.power + min(variance, most_noise * norm))
     if final:
-        join_noise(state, link, noise, quality.freedom)
+        join_noise(state, link, noise / spread, quality.freedom)
 
 
 @kernel

@@ -1,6 +1,7 @@
 """What the pilots say of each layer's gain and error on data that the weights have not seen: z = gain·x + e."""
 
 import math
+from statistics import NormalDist
 from typing import NamedTuple
 
 from ..compiled.jit import inlined, kernel
@@ -9,10 +10,11 @@ from ..loading.choose import Fit
 from ..loading.pilots import Pilots
 from ..loading.spectrum import Sums, resolvent, scale_columns, weighted_energies
 from ..loading.temporal import leave_one_out
-from .chance import DOUBT, ENOUGH, PRICE, surprise, topped_up
+from .chance import DOUBT, ENOUGH, FALSE_ALARMS, PRICE, surprise, topped_up
 
 ROUNDING = 1e-15  # the least error, as a share of the signal
 _NOISE_PASSES = 0.01  # of frames of pure noise, where there are pilots enough to tell
+_DEVIATIONS = -NormalDist().inv_cdf(FALSE_ALARMS)
 _USABLE = 10**0.5  # an SNR that must not be taken for no signal
 
 
@@ -34,7 +36,7 @@ class Guess(NamedTuple):
 
 @kernel
 def quality_of(fit: Fit, pilots: Pilots, past: Sums, filters: Array, guess: Guess) -> Quality:
-    """`filters` are needed only with a guess."""
+    """With no `filters`, each layer is judged by its own pilots alone."""
     if pilots.scarce and not past.size > 0:
         return _from_channel_estimate(fit, pilots, filters, guess)
     return _from_left_out_pilots(fit, pilots, past, filters, guess)
@@ -51,18 +53,31 @@ def _scores(sent: Array, gains: Array, variances: Array, freedom: float) -> Arra
 @kernel
 def least_evidence(freedom: float) -> float:
     """Below this there is no signal. With few pilots it is less than noise reaches, lest a usable link be flagged."""
-    usable = freedom * math.log1p(_USABLE) - math.sqrt(2 * PRICE * freedom * (1 - 1 / (1 + _USABLE) ** 2))
+    usable = freedom * math.log1p(_USABLE) - _DEVIATIONS * math.sqrt(freedom * (1 - 1 / (1 + _USABLE) ** 2))
     return min(-math.log(_NOISE_PASSES), usable)
 
 
 @kernel
-def _with_guess(noise: float, freedom: float, filters: Array, layer: int, guess: Guess) -> float:
-    if not guess.freedom > 0 or freedom >= ENOUGH:
+def _made_up(noises: Array, freedom: float, filters: Array, guess: Guess) -> Array:
+    """Each layer's noise, with too few pilots made up for by the other layers', and theirs by the guess."""
+    out, pooled = noises.copy(), 0.0
+    if freedom >= ENOUGH or not len(filters):
+        return out
+    for m, noise in enumerate(noises):
+        pooled += noise / (energy(filters[m : m + 1]) + TINY) / len(noises)
+    pooled = _unless_contradicted(pooled, freedom * len(noises), guess)
+    for m, noise in enumerate(noises):
+        own = Guess(pooled * energy(filters[m : m + 1]), guess.freedom + freedom * (len(noises) - 1))
+        out[m] = _unless_contradicted(noise, freedom, own)
+    return out
+
+
+@kernel
+def _unless_contradicted(noise: float, freedom: float, guess: Guess) -> float:
+    """A noise that is too small is often luck, and the graver mistake."""
+    if surprise(noise, freedom, guess.noise, min(guess.freedom, ENOUGH)) > (DOUBT if noise > guess.noise else PRICE):
         return noise
-    guessed = guess.noise * energy(filters[layer : layer + 1])
-    if surprise(noise, freedom, guessed, min(guess.freedom, ENOUGH)) > (DOUBT if noise > guessed else PRICE):
-        return noise
-    return topped_up(noise, freedom, guessed, guess.freedom)
+    return topped_up(noise, freedom, guess.noise, guess.freedom)
 
 
 @kernel
@@ -73,7 +88,7 @@ def _from_left_out_pilots(fit: Fit, pilots: Pilots, past: Sums, filters: Array, 
     # A gain and a phase that were fitted on these pilots take half a sample each. Scarce pilots cannot spare that,
     # and the sums tell the gain instead.
     fitted = 0.5 * (not pilots.scarce) + 0.5 * (past.size > 0)
-    gains, variances, noises = vector(layers), vector(layers), vector(layers)
+    gains, energies, noises = vector(layers), vector(layers), vector(layers)
     freedom = max(length - max(pilots.rank * length / fit.size, fitted), 0.0)
     for m in range(layers):
         estimated, sent, shared = row_sums(estimates, pilots.sent, m)
@@ -85,9 +100,10 @@ def _from_left_out_pilots(fit: Fit, pilots: Pilots, past: Sums, filters: Array, 
             gain = scale * (in_sample - leverage) / (1 - leverage + ROUNDING)
         errors = estimated - 2 * gain * shared.real + gain * gain * sent
         noises[m] = max(errors, ROUNDING * estimated) / (length - fitted)
-        variances[m] = _with_guess(noises[m], freedom, filters, m, guess)
-        # A gain is positive. Where chance hides it, report about half a standard error, not zero.
-        gains[m] = (gain + math.sqrt(gain * gain + variances[m] / (sent + past.xx[m] * pilots.scarce))) / 2
+        gains[m], energies[m] = gain, sent + past.xx[m] * pilots.scarce
+    variances = _made_up(noises, freedom, filters, guess)
+    for m, gain in enumerate(gains):  # A gain is positive. Where chance hides it, report half a standard error.
+        gains[m] = (gain + math.sqrt(gain * gain + variances[m] / energies[m])) / 2
     return Quality(estimates, gains, variances, noises, _scores(pilots.sent, gains, variances, freedom), freedom)
 
 
@@ -133,7 +149,9 @@ def _from_channel_estimate(fit: Fit, pilots: Pilots, filters: Array, guess: Gues
             error = scaled(estimates[m, i] - explained[m, i], 1 / kept if freedom else 0.0)
             noises[m] += spread * abs2(error) / max(freedom, 1.0)
             estimates[m, i] = scaled(pilots.sent[m, i], gain) + error
-        noise = _with_guess(noises[m], freedom, filters, m, guess) / spread
+    made_up = _made_up(noises, freedom, filters, guess)
+    for m in range(layers):
+        gain, noise = max(response[m, m].real, 0.0), made_up[m] / spread
         crosstalk = max(row_sums(response, response, m)[0] - gain * gain, 0.0)
         # Stein's lemma: weights fitted to the channel's error overstate their own gain.
         optimism = max(scale - gain, 0.0) * estimation[m] * leverage

@@ -13,7 +13,7 @@ from ..loading.spectrum import Spectrum, Sums, gram_of, sums_of
 from .chance import PRICE, SLACK
 from .decisions.constant import constant_for, constant_may_win, holds_constant, is_mostly_constant, with_constant
 from .decisions.model import MAX_OFFSET, Candidate, Training, Trial, turned
-from .decisions.offset import is_off, measure_offsets, search_pilots, use_proven_offsets, with_belief
+from .decisions.offset import doubt_aliases, is_off, measure_offsets, search_pilots, use_proven_offsets, with_belief
 from .decisions.weights import bad_pilots
 from .memory import advance, climb, has_past, may_climb
 from .quality import Guess, least_evidence, quality_of
@@ -41,7 +41,7 @@ def _carried(state: State, link: int, training: Training, offsets_last: bool) ->
     """Move the last frame into the past, and return the candidate that it suggests."""
     offsets, kept = vector(state.layers.shape[1]), np.ones(len(training.samples))
     for m, layer in enumerate(state.layers[link]):
-        layer.offset = offsets[m] = layer.offset * offsets_last
+        layer.offset = offsets[m] = layer.offset * (offsets_last and layer.precision > 0)
         layer.offset_variance = MAX_OFFSET**2 / 3
         layer.precision *= state.factors[-1] * offsets_last
         layer.belief_freedom *= state.factors[-1] * offsets_last
@@ -164,7 +164,7 @@ def _tried(training: Training, pilots: Pilots, candidate: Candidate, past: Sums)
 
 @kernel
 def _assessed(candidate: Candidate, pilots: Pilots, samples: Array, instants: Array, fit: Fit, past: Sums) -> Trial:
-    return Trial(candidate, pilots, samples, instants, fit, quality_of(fit, pilots, past, samples, Guess(0.0, 0.0)))
+    return Trial(candidate, pilots, samples, instants, fit, quality_of(fit, pilots, past, samples[:0], Guess(0.0, 0.0)))
 
 
 @inlined
@@ -254,6 +254,7 @@ def _take_offsets(layers: Array, best: Trial, measured: Array, precisions: Array
         layer.belief_freedom = freedom + layer.belief_freedom * (joined > precision)
         layer.precision = joined
     use_proven_offsets(layers, errors)
+    doubt_aliases(layers, best.instants)
 
 
 @kernel

@@ -83,7 +83,7 @@ def net_score(segment: Segment, reading: Reading, row: int) -> float:
     layer = segment.layers[this.layer]
     price = PRICE * (2 * this.wanders + this.stepped)  # a smoother scores each pair of neighbours twice
     if this.offset and abs(this.offset - layer.offset) * length > 1:  # one of many lines, and not the carried one
-        price += offset_price(this.variance) + math.log(1 + abs(this.offset) * length)
+        price += offset_price(this.variance) + math.log(1 + abs(this.offset) * length) + max(PRICE - this.lock, 0.0)
     return this.score - price
 
 

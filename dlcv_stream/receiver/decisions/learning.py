@@ -23,8 +23,9 @@ from .weights import symbol_weights, trust_in
 
 _MOST_ROUNDS = 10  # a jammer that the pilots never saw takes about six to null
 _SEARCHING_ROUNDS = 2  # weights have gained most of what they will by then, and other tracks with them
-_SETTLED = 0.015  # decisions that move by less than this share of the error have no more to teach
+_SETTLED = 0.005  # decisions that move by less than this share of the error have no more to teach
 _SCORED = 256  # held-out values find the cost's one broad minimum
+_FEWEST = 16  # symbols that can choose a loading, or anything else
 _WINDOW = 12.0  # the loading is sought within this factor of the noise's eigenvalue
 
 
@@ -52,6 +53,8 @@ def learn(segment: Segment, first: Reading, start: Start) -> Learned:
     """Train on the decisions of a `first` reading, with each set of inputs that may win."""
     antennas, constant = segment.samples.shape[1], start.constant * start.uses_constant
     best, targets, roots = _regress(segment, with_constant(segment.samples, constant), copy_of(first), start)
+    if len(segment.samples) < _FEWEST:
+        return best
     if not constant and constant_may_win(best.fit, targets, roots, _variances(best.reading)):
         trial, its_targets, its_roots = _regress(segment, with_constant(segment.samples, start.constant), copy_of(best.reading), start)
         if total_score(segment, trial.reading) > total_score(segment, best.reading) + PRICE:
@@ -111,7 +114,7 @@ def _regress(segment: Segment, inputs: Array, reading: Reading, start: Start) ->
         cross = project(spectrum, targets, past)
         if fresh or noise * 2 < chosen_at:
             choice, chosen_at = _choose(spectrum, cross, targets, noise * (sum_of(weights) + past.size), start.rule), noise
-        if fresh and past.size > 0 and sum_of(weights) > max(length / 2, 2 * inputs.shape[1]):
+        if fresh and past.size > 0 and sum_of(weights) > max(length / 2, 2 * inputs.shape[1], _FEWEST):
             # The past was chosen to help the pilots. A whole segment may do better without it.
             alone = decompose(samples, emptied(past), gram)
             alone_cross = project(alone, targets, emptied(past))
@@ -121,7 +124,7 @@ def _regress(segment: Segment, inputs: Array, reading: Reading, start: Start) ->
         size, trust = sum_of(weights) + past.size, trust_in(segment, reading)
         # Doubtful decisions are near linear in y, which any small loading fits: they cannot choose one.
         loading = choice.loading**trust * (start.gamma * size) ** (1 - trust)
-        if start.rule.method >= FIXED:
+        if start.rule.method >= FIXED or length < _FEWEST:
             loading = start.gamma * size
         fit = Fit(spectrum, cross, size, TEMPORAL, Choice(loading, choice.cost, choice.scale**trust))
 
@@ -169,7 +172,7 @@ def _noise(reading: Reading, filters: Array) -> float:
 
 @kernel
 def _choose(spectrum: Spectrum, cross: Array, targets: Array, near: float, rule: Rule) -> Choice:
-    problem = TemporalProblem(spectrum, cross, targets, max(min(targets.size // _SCORED, targets.shape[1] // 16), 1))
+    problem = TemporalProblem(spectrum, cross, targets, max(min(targets.size // _SCORED, targets.shape[1] // _FEWEST), 1))
     centre = min(near, spectrum.values[0])
     return temporal_choice_between(problem, centre / _WINDOW, centre * _WINDOW, rule.shrinkage)
 
@@ -186,10 +189,11 @@ def _replace_estimates(segment: Segment, reading: Reading, layer: int, weighted:
         new_shared += weight * (new.real * target.real + new.imag * target.imag)
         old_power, new_power = old_power + weight * abs2(old[i]), new_power + weight * abs2(new)
         sent, count, old[i] = sent + weight * abs2(target), count + weight, new
+    # The tail stays as it was, and so holds back what a few new symbols would make of gain and variance.
+    tail_shared, tail_errors = lead * this.gain * sent / (count + TINY), lead * this.variance
     if old_shared > 0 and new_shared > 0:
-        ratio, doubt = new_shared / old_shared, count * this.doubt + sent - 2 * old_shared / this.gain
-        before, after = old_power / this.gain**2 + doubt, new_power / (ratio * this.gain) ** 2 + doubt
+        ratio, doubt = (new_shared + tail_shared) / (old_shared + tail_shared), count * this.doubt + sent + tail_errors
+        before = old_power / this.gain**2 - 2 * old_shared / this.gain + doubt
         this.gain *= ratio
+        after = new_power / this.gain**2 - 2 * new_shared / this.gain + doubt
         this.variance *= after / before if min(before, after) > 0 else 1.0
-        for i in range(lead):
-            z[i] = scaled(z[i], ratio)

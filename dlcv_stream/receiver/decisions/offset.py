@@ -11,7 +11,7 @@ from ...compiled.lanes import WIDTH, counting, splat, store
 from ...compiled.matrices import TINY, Array, abs2, add_to, columns, energy, matrix, ones, padded, product, row_sums, scaled, times, vector
 from ...loading.pilots import describe
 from ...loading.spectrum import noise_loading, resolvent, weighted_energies
-from ..chance import DOUBT, PRICE, slope_evidence
+from ..chance import DOUBT, HIT, PRICE, slope_evidence
 from ..quality import ROUNDING
 from .alphabets import Alphabet, raised
 from .model import MAX_OFFSET, Reading, Segment, Trial, turned
@@ -148,6 +148,19 @@ def use_proven_offsets(layers: Array, errors: Array) -> None:
         own = own and slope_evidence(layer.belief - common, layer.precision, layer.belief_freedom) > offset_price(errors[m])
         layer.offset = layer.belief if own else common
         layer.offset_variance = 1 / ((layer.precision if own or not common else precision) + 3 / MAX_OFFSET**2)
+
+
+@kernel
+def doubt_aliases(layers: Array, instants: Array) -> None:
+    """Across a long gap in the pilots an offset is known only up to whole turns, and so no better than without it."""
+    gap = 0.0
+    for i in range(1, len(instants)):
+        gap = max(gap, instants[i] - instants[i - 1])
+    span = instants[-1] - instants[0]
+    share = ((span - gap + 1) / span) ** 2 / HIT if 2 * gap > span > 1 else 1.0  # of the precision, within the groups
+    for layer in layers:
+        if share < 1 and PRICE * gap * gap * layer.offset_variance > share * math.pi**2:
+            layer.offset_variance, layer.precision = layer.offset_variance / share, layer.precision * share
 
 
 @inlined

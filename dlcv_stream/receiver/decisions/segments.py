@@ -54,6 +54,12 @@ def receive(state: State, link: int, training: Training, kept: Array, task: Task
     places = vector(len(kept))
     for i in range(len(places)):
         places[i] = round(training.instants[i] - layers[0].clock)
+    run = min(len(places), 1)
+    while run < len(places) and places[run] == places[0] + run:
+        run += 1
+    for layer in layers[: len(layers) * (run < len(places))]:  # between groups of pilots the phase is only a guess
+        shift = places[0] + (run - 1) / 2 + layer.clock
+        layer.phase, layer.clock = layer.phase + layer.offset * shift, layer.clock - shift
     start = used = 0
     contradicts, proven = False, True
     for number in range(count):
@@ -290,6 +296,8 @@ def _put_out(
             _carry(layer, row, track, tail, power)
         else:
             layer.clock += length - lead
+        if layer.lost or row.lock < 0:  # the next pilots must not start from an offset that the data belies
+            layer.precision = 0.0
     state.links[link].tail = tail
     write(out.symbols, start, symbols)
     return contradicts
