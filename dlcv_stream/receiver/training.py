@@ -10,7 +10,7 @@ from ..loading.choose import SPATIAL, Data, Fit, fit_pilots
 from ..loading.pilots import Pilots, describe
 from ..loading.search import Choice
 from ..loading.spectrum import Spectrum, Sums, gram_of, sums_of
-from .chance import PRICE, SLACK
+from .chance import ENOUGH, PRICE, SLACK
 from .decisions.constant import constant_for, constant_may_win, holds_constant, is_mostly_constant, with_constant
 from .decisions.model import MAX_OFFSET, Candidate, Training, Trial, turned
 from .decisions.offset import doubt_aliases, is_off, measure_offsets, search_pilots, use_proven_offsets, with_belief
@@ -55,7 +55,7 @@ def _carried(state: State, link: int, training: Training, offsets_last: bool) ->
 @kernel
 def _stands(layers: Array, trial: Trial, deciding: bool, real: bool) -> bool:
     """Whether the cheap tests find no fault with a trial. If so, the layers have taken the offsets that it shows."""
-    measured, precisions = measure_offsets(trial)
+    measured, precisions = measure_offsets(trial, layers)
     if _is_poor(trial) or is_off(trial, measured, precisions) or len(bad_pilots(trial, False)) or _wants_constant(trial):
         return False
     if real:
@@ -83,16 +83,16 @@ def _wants_constant(trial: Trial) -> bool:
 @kernel
 def _best_candidate(state: State, link: int, training: Training, pilots: Pilots, first: Trial, deciding: bool, real: bool) -> Trial:
     record, layers, past = state.links[link], state.layers[link], past_of(state, link, state.links[link].rung)
-    best = _improved(training, pilots, first, past, real)
+    best = _improved(training, pilots, first, past, layers, real)
     if _wants_constant(best):
         constant = record.constant or constant_for(best.samples)
         rival = _tried(training, pilots, Candidate(best.candidate.kept, constant, best.candidate.offsets), past)
-        rival = _improved(training, pilots, rival, past, real)
+        rival = _improved(training, pilots, rival, past, layers, real)
         if _gains_clearly(rival, best) and not holds_constant(rival.pilots.sent, ones(1, len(rival.samples))):
             best, record.constant = rival, constant
     if real:
         return best
-    measured, precisions = measure_offsets(best)
+    measured, precisions = measure_offsets(best, layers)
     _take_offsets(layers, best, measured, precisions)
     if not _needs_refit(layers, best, deciding):
         return best
@@ -193,7 +193,7 @@ def _is_poor(trial: Trial) -> bool:
 
 
 @kernel
-def _improved(training: Training, pilots: Pilots, best: Trial, past: Sums, real: bool) -> Trial:
+def _improved(training: Training, pilots: Pilots, best: Trial, past: Sums, layers: Array, real: bool) -> Trial:
     """Drop pilots, seek offsets, and drop again if those have uncovered more; each only where it may win."""
     for again in (False, True):
         kept, constant, offsets = best.candidate
@@ -210,7 +210,7 @@ def _improved(training: Training, pilots: Pilots, best: Trial, past: Sums, real:
         # Chance finds a peak among many lines more easily than it shifts the present one.
         span, before = training.instants[-1] - training.instants[0], _score(best)
         price = PRICE + math.log(1 + MAX_OFFSET * span)
-        measured, precisions = measure_offsets(best)
+        measured, precisions = measure_offsets(best, layers)
         off = is_off(best, measured, precisions)
         if not (off or _is_poor(best)):
             break
@@ -230,7 +230,7 @@ def _improved(training: Training, pilots: Pilots, best: Trial, past: Sums, real:
         if _score(best) == before and not off:
             break
         for _ in range(_NEWTON_STEPS):
-            measured, precisions = measure_offsets(best)
+            measured, precisions = measure_offsets(best, layers)
             if not is_off(best, measured, precisions):
                 break
             trial = _tried(training, pilots, Candidate(kept, constant, measured), past)
@@ -248,13 +248,14 @@ def _take_offsets(layers: Array, best: Trial, measured: Array, precisions: Array
         errors[m] = math.exp(-best.quality.scores[m] / freedom) if freedom else min(layer.variance, 1.0)
         # On few pilots a small error is often luck, and such a frame must not outweigh the others.
         precision = precisions[m]
-        if layer.precision > 0 and 2 * errors[m] < min(layer.expected, 1.0):
-            precision *= 2 * errors[m] / min(layer.expected, 1.0)
         layer.belief, joined = with_belief(layer, measured[m], precision, freedom)
         layer.belief_freedom = freedom + layer.belief_freedom * (joined > precision)
         layer.precision = joined
     use_proven_offsets(layers, errors)
     doubt_aliases(layers, best.instants)
+    for layer in layers:  # a precision that rests on few errors is too often luck to be carried as it is
+        if layer.belief_freedom < ENOUGH and not layer.offset:
+            layer.precision *= (layer.belief_freedom / ENOUGH) ** 2
 
 
 @kernel

@@ -11,7 +11,7 @@ from ...compiled.lanes import WIDTH, counting, splat, store
 from ...compiled.matrices import TINY, Array, abs2, add_to, columns, energy, matrix, ones, padded, product, row_sums, scaled, times, vector
 from ...loading.pilots import describe
 from ...loading.spectrum import noise_loading, resolvent, weighted_energies
-from ..chance import DOUBT, HIT, PRICE, slope_evidence
+from ..chance import DOUBT, ENOUGH, HIT, PRICE, slope_evidence, topped_up
 from ..quality import ROUNDING
 from .alphabets import Alphabet, raised
 from .model import MAX_OFFSET, Reading, Segment, Trial, turned
@@ -23,7 +23,7 @@ _HARM = 0.01  # false offsets may add this share to the mean error of a link tha
 
 
 @kernel
-def measure_offsets(trial: Trial) -> tuple[Array, Array]:
+def measure_offsets(trial: Trial, layers: Array) -> tuple[Array, Array]:
     """Each layer's offset and its precision, from the slope in the phase of the held-out estimates."""
     sent, quality = trial.pilots.sent, trial.quality
     offsets, precisions = trial.candidate.offsets.copy(), vector(len(sent))
@@ -41,7 +41,10 @@ def measure_offsets(trial: Trial) -> tuple[Array, Array]:
         if gain * length * power > 0:
             left = max(estimated - along.real**2 / power - shared.imag**2 / length, ROUNDING * estimated) + TINY
             offsets[m] = min(max(offsets[m] + shared.imag / (gain * length), -2 * MAX_OFFSET), 2 * MAX_OFFSET)
-            precisions[m] = 2 * gain * gain * length * (quality.freedom - 0.5) / left
+            # On few pilots a small error is often luck, and such a frame must not outweigh the others.
+            usual = min(layers[m].expected, 1.0) if layers[m].precision > 0 else 0.0
+            variance = left / (gain * gain * (quality.freedom - 0.5))
+            precisions[m] = 2 * length / max(topped_up(variance, quality.freedom, usual, ENOUGH), variance)
     return offsets, precisions
 
 
