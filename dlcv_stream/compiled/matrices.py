@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numba import carray
 
 from .jit import MANY_REGISTERS, inlined, kernel
 from .lanes import (
@@ -18,6 +19,7 @@ from .lanes import (
     times_i,
     total,
 )
+from .workspace import claim, pointer
 
 Array = np.ndarray
 TINY = 1e-280  # added where a zero would be divided by
@@ -26,7 +28,8 @@ TINY = 1e-280  # added where a zero would be divided by
 @kernel
 def matrix(rows: int, width: int) -> Array:
     """An uninitialised complex matrix. One shared allocator keeps compilation short."""
-    return np.empty((rows, width), np.complex128)
+    address = claim(16 * rows * width)
+    return carray(pointer(address), (rows, width), np.complex128) if address else np.empty((rows, width), np.complex128)
 
 
 @kernel
@@ -39,13 +42,23 @@ def ones(rows: int, width: int) -> Array:
 @kernel
 def table(rows: int, width: int) -> Array:
     """A real matrix of zeros."""
-    return np.zeros((rows, width))
+    return vector(rows * width).reshape(rows, width)
 
 
 @kernel
 def vector(length: int) -> Array:
     """A real vector of zeros."""
-    return np.zeros(length)
+    out = blank(length)
+    for i in range(0, length, WIDTH):
+        store(out, i, splat(0.0), length - i)
+    return out
+
+
+@kernel
+def blank(length: int) -> Array:
+    """An uninitialised real vector."""
+    address = claim(8 * length)
+    return carray(pointer(address), length, np.float64) if address else np.empty(length)
 
 
 @inlined

@@ -99,6 +99,8 @@ def sketch(signal: Signal, constant: float) -> Array:
 @kernel
 def _fold(out: Array, columns: Array) -> None:
     length, width = 2 * columns.shape[1], 2 * out.shape[1]
+    if not length:
+        return
     size = math.sqrt(width / length)
     for row in range(len(out)):
         a = b = c = d = splat(0.0)

@@ -48,9 +48,10 @@ def temporal_curve(problem: TemporalProblem, loadings: Array) -> Curve:
         for m in range(layers):
             power += share * abs2(targets[m, i])
         for c in range(0, count, WIDTH):
-            remaining = splat(whole)
+            remaining = rest = splat(whole / 2)  # two sums, since each addition waits for the last
             for k in range(rank):
-                remaining += abs2(scores[i, k]) * load(factors, k * count + c)
+                remaining, rest = rest, remaining + abs2(scores[i, k]) * load(factors, k * count + c)
+            remaining += rest
             squares = overlap = splat(0.0)
             for m in range(0, layers, 2):
                 other = min(m + 1, layers - 1)

@@ -178,7 +178,7 @@ def equalize(pilots: ArrayLike, rx_pilots: ArrayLike, rx_data: ArrayLike, **opti
     >>> equalize(pilots, channel * pilots, channel * [1, 1, -1]).symbols.real.round(2)
     array([[ 1.,  1., -1.]])
     """
-    engine = _engine_for(options)
+    engine = _engine_for(options) if options else _DEFAULT_ENGINE
     pilots, rx_pilots, rx_data = check_training(as_array("pilots", pilots, MAX_LAYERS), rx_pilots, rx_data)
     real = rx_data.dtype.kind != "c" and rx_pilots.dtype.kind != "c" and pilots.dtype.kind != "c"
     request = engine.request(_UNLABELLED, pilots.shape[-2], rx_data)
@@ -186,7 +186,7 @@ def equalize(pilots: ArrayLike, rx_pilots: ArrayLike, rx_data: ArrayLike, **opti
     return engine.run(_UNLABELLED, request, _STATELESS, sent, stacked(rx_pilots, DOUBLE), rx_data, real)
 
 
-_UNLABELLED = Frame()
+_UNLABELLED, _DEFAULT_ENGINE = Frame(), Engine(Options())
 
 
 def warm_up(llrs: bool = False) -> None:

@@ -5,8 +5,9 @@ import math
 from typing import Any, NamedTuple
 
 from ..compiled.jit import borrowed, entry, kernel
-from ..compiled.matrices import Array, adjoint, columns, energy, scaled, vector
-from ..compiled.precision import Signal, energy_of, length_of, of_link
+from ..compiled.matrices import Array, adjoint, energy, matrix, scaled, vector
+from ..compiled.precision import Signal, energy_of, length_of, of_link, sketch
+from ..compiled.workspace import close_workspace, open_workspace
 from ..frames import STATUSES
 from ..loading.choose import AUTO, Rule
 from ..loading.pilots import Pilots, describe
@@ -51,9 +52,13 @@ def process_links(given: Any, rule: Rule, held: State, filled: Any, start: int, 
     """
     given, held, filled = borrowed((given, held, filled))
     frame, out = Input(*((Signal(*given[0]),) + given[1:])), Output(*((Signal(*filled[0]),) + filled[1:]))  # noqa: RUF005
+    workspace = open_workspace()
     pilots = describe(frame.pilots[0])
+    free = workspace[0]
     for link in range(start, stop):
-        status = _admit(frame, held, link)
+        workspace[0] = free
+        probes = sketch(of_link(frame.rx_data, link), 0.0)
+        status = _admit(frame, held, link, probes)
         if len(held.links):
             out.links[link, AGE] = held.links[link].age
         if status < STALE:
@@ -63,7 +68,8 @@ def process_links(given: Any, rule: Rule, held: State, filled: Any, start: int, 
         state, index = held, link
         if not len(held.links):
             state, index = scratch_state(held, len(own.sent), frame.rx_pilots.shape[1], len(frame.alphabets.shapes) > 0), 0
-        out.links[link, STATUS] = min(status, _equalize(frame, rule, state, index, out, link, own))
+        out.links[link, STATUS] = min(status, _equalize(frame, rule, state, index, out, link, own, probes))
+    close_workspace(workspace)
 
 
 @kernel
@@ -72,10 +78,12 @@ def _screen(power: float) -> int:
 
 
 @kernel
-def _admit(frame: Input, state: State, link: int) -> int:
+def _admit(frame: Input, state: State, link: int, probes: Array) -> int:
     """The link's status as far as its input and history tell it, which this brings up to date."""
     data, training = of_link(frame.rx_data, link), frame.rx_pilots.shape[2] > 0
-    status = _screen(energy_of(data)) if length_of(data) else OK
+    status = OK
+    if length_of(data) and _screen(length_of(data) * energy(probes)) != OK:  # every sample is in one of the probes
+        status = _screen(energy_of(data))
     of_pilots = _screen(energy(frame.pilots[link % len(frame.pilots)]))
     if training:
         status = min(status, of_pilots, _screen(energy(frame.rx_pilots[link])))
@@ -111,7 +119,7 @@ def _blank(out: Output, link: int, status: int, rule: Rule) -> None:
 
 
 @kernel
-def _equalize(frame: Input, rule: Rule, state: State, index: int, out: Output, link: int, pilots: Pilots) -> int:
+def _equalize(frame: Input, rule: Rule, state: State, index: int, out: Output, link: int, pilots: Pilots, probes: Array) -> int:
     """Returns the status. `index` is the link's place in the state."""
     record, layers, data = state.links[index], state.layers[index], of_link(frame.rx_data, link)
     listed, axes = len(frame.alphabets.shapes) > 0, 0.5 if frame.real else 1.0
@@ -120,13 +128,13 @@ def _equalize(frame: Input, rule: Rule, state: State, index: int, out: Output, l
         training = _training_of(frame, link, pilots, layers)
         trial = train(state, index, training, pilots, rule.method != AUTO and not deciding, deciding, frame.real)
         kept, spectrum = trial.candidate.kept, trial.fit.spectrum
-        news = choose_weights(state, index, training, trial, rule, data, deciding, frame.real)
+        news = choose_weights(state, index, training, trial, rule, data, probes, deciding, frame.real)
     else:
         training, candidate, fit = recall(state, index)
         kept, spectrum = candidate.kept, fit.spectrum
-        news = examine(state, index, spectrum, data, axes) if not (record.pending or listed) else News(0.0, 1.0, 1.0, False)
+        news = examine(state, index, spectrum, data, probes, axes) if not (record.pending or listed) else News(0.0, 1.0, 1.0, False)
         if record.pending or may_choose_again(record, rule, news):
-            news = choose_weights(state, index, training, resumed(state, index, training, candidate, fit), rule, data, deciding, frame.real)
+            news = choose_weights(state, index, training, resumed(state, index, training, candidate, fit), rule, data, probes, deciding, frame.real)
     if not record.pending:
         training, kept = no_pilots(training), kept[:0]
 
@@ -136,7 +144,7 @@ def _equalize(frame: Input, rule: Rule, state: State, index: int, out: Output, l
         out.layers[GAIN, link],
         out.layers[NOISE_VAR, link],
         out.layers[CARRIER_OFFSET, link],
-        columns(state.filters[index], 0, 1).ravel(),
+        matrix(1, len(layers))[0],
     )
     heard, unlike = True, news.unlike
     for layer in layers:

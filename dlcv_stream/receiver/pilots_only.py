@@ -29,12 +29,13 @@ class News(NamedTuple):
 
 
 @kernel
-def examine(state: State, link: int, spectrum: Spectrum, data: Signal, axes: float) -> News:
-    """Compare the data's novelty with the training's."""
+def examine(state: State, link: int, spectrum: Spectrum, data: Signal, probes: Array, axes: float) -> News:
+    """Compare the novelty of the data, whose sketch is `probes`, with the training's."""
     record, layers, antennas = state.links[link], state.layers.shape[1], state.filters.shape[2] - 1
     if antennas <= layers or not length_of(data):
         return News(0.0, 1.0, 1.0, False)
-    probes = sketch(data, record.constant * (len(spectrum.vectors) > antennas))
+    if len(spectrum.vectors) > antennas:
+        probes = sketch(data, record.constant)
     novelty, width = data_novelty(spectrum, layers, probes), axes * _width(antennas, layers)
     count, freedom = width * len(probes), width * record.freedom
     rise = novelty / (record.novelty + TINY)
@@ -58,7 +59,7 @@ def may_choose_again(record: Any, rule: Rule, news: News) -> bool:
 
 
 @kernel
-def choose_weights(state: State, link: int, training: Training, trial: Trial, rule: Rule, data: Signal, deciding: bool, real: bool) -> News:
+def choose_weights(state: State, link: int, training: Training, trial: Trial, rule: Rule, data: Signal, probes: Array, deciding: bool, real: bool) -> News:
     """Load the trial as the rule and the data ask, and put its weights and their quality in the state.
 
     If `deciding`, new directions in the data are left for the decisions to null, and not loaded away.
@@ -76,11 +77,11 @@ def choose_weights(state: State, link: int, training: Training, trial: Trial, ru
                 hold(state, link, training, trial.candidate.kept, fit)
     past = past_of(state, link, record.rung)
     record.novelty, record.freedom = _training_novelty(fit, trial, antennas)
-    news = calm_news = examine(state, link, fit.spectrum, data, axes)
+    news = calm_news = examine(state, link, fit.spectrum, data, probes, axes)
     if news.sure_rise > 1 and fit.method != SPATIAL and rule.method == AUTO:
         calm = calm_part(data, training.samples, antennas, axes)
     if length_of(calm) < length:
-        calm_news = examine(state, link, fit.spectrum, calm, axes)
+        calm_news = examine(state, link, fit.spectrum, calm, sketch(calm, 0.0), axes)
     rise = 1.0 if deciding else calm_news.sure_rise
     if length and not len(covariance) and reads_data(rule, pilots, antennas, rise):
         covariance = covariance_of(calm, trial.candidate.constant)

@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 
+from ...compiled.functions import cis, load_parts, store_parts
+from ...compiled.lanes import WIDTH, load_some, splat, total
 from ...compiled.jit import inlined, kernel
-from ...compiled.matrices import sum_of, TINY, Array, abs2, matrix, vector
+from ...compiled.matrices import blank, sum_of, TINY, Array, abs2, matrix, vector
 from ..chance import ENOUGH, HIT, PRICE, exceeds, stands_out, topped_up
 from ..quality import ROUNDING
 from .alphabets import CLUSTERED, Alphabet
@@ -31,7 +33,9 @@ def explain(segment: Segment, reading: Reading, row: int, searching: bool) -> No
     _refit(segment, reading, row, alphabet, _SETTLED + _ROUGH * length)
     if not this.unaided:
         this.unaided = this.variance if this.miss < CLUSTERED * alphabet.spacing else least_error(segment, reading, row)
-    if not searching or is_plain(segment, reading, row):
+    this.searched = this.variance if searching else this.searched
+    this.plain = searching and _is_plain(segment, reading, row)
+    if this.plain or not searching:
         return
     _refit(segment, reading, row, alphabet, _SETTLED)
     trial, first_variance = reading.rows[spare], this.variance
@@ -72,7 +76,7 @@ def explain(segment: Segment, reading: Reading, row: int, searching: bool) -> No
             _refit(segment, reading, spare, alphabet, _SETTLED)
             if _standing(segment, reading, spare) > _standing(segment, reading, row) + _SETTLED:
                 copy_row(reading, row, reading, spare)
-                if is_plain(segment, reading, row):
+                if _is_plain(segment, reading, row):
                     return
 
 
@@ -97,7 +101,7 @@ def _standing(segment: Segment, reading: Reading, row: int) -> float:
 
 
 @kernel
-def is_plain(segment: Segment, reading: Reading, row: int) -> bool:
+def _is_plain(segment: Segment, reading: Reading, row: int) -> bool:
     """Whether the row is all that its pilots promised, so that no other track need be tried."""
     this, layer, length = reading.rows[row], segment.layers[reading.rows[row].layer], len(segment.known)
     if this.uneven or this.lost < length or exceeds(this.variance, length, layer.expected, ENOUGH, PRICE):
@@ -162,9 +166,10 @@ def _refit_level(segment: Segment, reading: Reading, row: int) -> float:
     this, track, masses = reading.rows[row], reading.track[row], reading.masses[row]
     if this.stepped:
         return refit_steps(reading, row)
-    pull, mass = 0.0, sum_of(masses) + TINY
-    for i in range(len(track)):
-        pull += reading.pulls[row, i].real
+    pulls, mass = splat(0.0), sum_of(masses) + TINY
+    for i in range(0, len(track), WIDTH):
+        pulls += load_parts(reading.pulls[row], i, len(track) - i)[0]
+    pull = total(pulls)
     mass += ENOUGH * segment.layers[this.layer].power * (not segment.known.any())  # the carried gain stands in for pilots
     this.gain *= max(1 + pull / mass, 0.5)
     if not this.wanders:
@@ -192,7 +197,7 @@ def _refit_phase(segment: Segment, reading: Reading, row: int) -> float:
     information = min(2 * squares / (this.variance * mass) + math.sqrt(ROUNDING), 1.0)  # of a sure decision's
     if this.doubt < this.variance / 2:
         information = max(information, 1 - this.doubt / this.variance)
-    weights, weighted = np.empty(length), np.empty(length)
+    weights, weighted = blank(length), blank(length)
     for i in range(length):
         weights[i] = weight = (information + known[i] * (1 - information)) * masses[i]
         weighted[i] = weight * track[i].imag + pulls[i].imag
@@ -209,12 +214,15 @@ def _refit_phase(segment: Segment, reading: Reading, row: int) -> float:
         phases = weighted
         for i in range(length):
             phases[i] = mean + this.offset * (i - centre)
-    moved, changes = 0.0, matrix(1, length)[0]
-    for i in range(length):
-        change = phases[i] - track[i].imag
-        moved, changes[i], track[i] = moved + weights[i] * change * change, complex(0.0, change), complex(track[i].real, phases[i])
-    turn(reading.targets[row], changes, 1.0)  # or the weights and the track would each chase the other's last phase
-    return moved
+    moved = splat(0.0)
+    for i in range(0, length, WIDTH):  # The targets turn too, or weights and track would each chase the other's last phase.
+        count = length - i
+        (level, old), (real, imag), new = load_parts(track, i, count), load_parts(reading.targets[row], i, count), load_some(phases, i, count)
+        cos, sin = cis(new - old)
+        store_parts(track, i, level, new, count)
+        store_parts(reading.targets[row], i, real * cos - imag * sin, real * sin + imag * cos, count)
+        moved += load_some(weights, i, count) * (new - old) * (new - old)
+    return total(moved)
 
 
 @kernel

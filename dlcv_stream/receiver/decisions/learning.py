@@ -21,8 +21,7 @@ from .score import unhit
 from .slope import at_the_end, slope_may_win, with_slopes
 from .weights import symbol_weights, trust_in
 
-_MOST_ROUNDS = 10  # a jammer that the pilots never saw takes about six to null
-_SEARCHING_ROUNDS = 2  # weights have gained most of what they will by then, and other tracks with them
+_MOST_ROUNDS = 8  # a jammer that the pilots never saw takes about six to null
 _SETTLED = 0.005  # decisions that move by less than this share of the error have no more to teach
 _SCORED = 256  # held-out values find the cost's one broad minimum
 _FEWEST = 16  # symbols that can choose a loading, or anything else
@@ -131,7 +130,8 @@ def _regress(segment: Segment, inputs: Array, reading: Reading, start: Start) ->
         estimates = leave_one_out(spectrum, cross, targets, loading, fit.choice.scale)
         for m in range(layers):
             _replace_estimates(segment, reading, m, estimates[m], roots)
-            explain(segment, reading, m, turn < _SEARCHING_ROUNDS)
+            row = reading.rows[m]  # other tracks are tried again only under weights that are clearly better
+            explain(segment, reading, m, not turn or SLACK * row.variance < row.searched)
         moved, new_weights = 0.0, symbol_weights(segment, reading)
         for m in range(layers):
             change, latest = 0.0, reading.targets[m, segment.lead :]

@@ -11,7 +11,7 @@ import numpy as np
 from ...compiled.functions import cis, exp, load_parts, log, store_parts
 from ...compiled.jit import inlined, kernel
 from ...compiled.lanes import WIDTH, Lanes, below, counting, load, load_some, most, smaller, splat, store, total
-from ...compiled.matrices import sum_of, TINY, Array, abs2, table
+from ...compiled.matrices import blank, sum_of, TINY, Array, abs2, table
 from .alphabets import Alphabet, posterior
 from .model import Reading, Segment
 
@@ -25,11 +25,16 @@ def decide(segment: Segment, reading: Reading, row: int, alphabet: Alphabet) -> 
     """Fill in the row's symbols, targets, pulls, masses and errors; and its score, unless it is uneven."""
     this, length = reading.rows[row], len(segment.known)
     score = doubts = unknowns = powers = misses = splat(0.0)
+    level, phase = load_parts(reading.track, row * length, 1)
+    still = not (this.wanders or this.stepped) and reading.track[row, 0] == reading.track[row, -1]
+    (cos, sin), size = cis(splat(total(phase))), exp(splat(total(level)))
     for i in range(0, length, WIDTH):
         at, count = row * length + i, length - i
         inside, known = below(counting(), count), load_some(segment.known, i, count)
-        (z_real, z_imag), (level, phase) = load_parts(reading.estimates, at, count), load_parts(reading.track, at, count)
-        (cos, sin), size = cis(phase), exp(level)
+        z_real, z_imag = load_parts(reading.estimates, at, count)
+        if not still:
+            level, phase = load_parts(reading.track, at, count)
+            (cos, sin), size = cis(phase), exp(level)
         inverse = 1.0 / (size * this.gain)
         real, imag = inverse * (z_real * cos + z_imag * sin), inverse * (z_imag * cos - z_real * sin)
         weight = splat(1.0)
@@ -44,9 +49,8 @@ def decide(segment: Segment, reading: Reading, row: int, alphabet: Alphabet) -> 
 
         error_real, error_imag = real - mean_real, imag - mean_imag
         along, across = error_real * mean_real + error_imag * mean_imag, error_imag * mean_real - error_real * mean_imag
-        cos, sin = size * cos, size * sin
         store_parts(reading.symbols, at, real, imag, count)
-        store_parts(reading.targets, at, mean_real * cos - mean_imag * sin, mean_real * sin + mean_imag * cos, count)
+        store_parts(reading.targets, at, size * (mean_real * cos - mean_imag * sin), size * (mean_real * sin + mean_imag * cos), count)
         store_parts(reading.pulls, at, weight * smaller(weight, 1.0) * (along - doubt), weight * across, count)
         store(reading.masses, at, weight * (mean_real * mean_real + mean_imag * mean_imag + doubt), count)
         store(reading.errors, at, error_real * error_real + error_imag * error_imag + doubt, count)
@@ -141,7 +145,7 @@ def least_error(segment: Segment, reading: Reading, row: int) -> float:
 @kernel
 def unhit(segment: Segment, reading: Reading, row: int) -> Array:
     """A weight for each data symbol under which those that are hit add nothing, however large their errors."""
-    weights = np.empty(len(segment.known))
+    weights = blank(len(segment.known))
     for i in range(len(weights)):
         weights[i] = 1 - segment.known[i]
     if reading.rows[row].uneven:

@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from ...compiled.jit import inlined, kernel
-from ...compiled.matrices import sum_of, TINY, Array, abs2, adjoint, assign, columns, copy_columns, energy, matrix, product, resized, scale_rows, scaled, vector
+from ...compiled.matrices import blank, times, sum_of, TINY, Array, abs2, adjoint, assign, columns, copy_columns, energy, matrix, product, resized, scale_rows, scaled, vector
 from ...compiled.precision import Signal, length_of, read, write
 from ...loading.choose import Rule
 from ...loading.spectrum import combined, emptied, gram_of, sums_of
@@ -13,7 +13,7 @@ from ..quality import ROUNDING
 from ..state import TAIL, State, newest_of, past_of, set_newest
 from .alphabets import Alphabets, alphabet_of
 from .constant import constant_for, filters_without_mean, with_constant
-from .explain import explain, is_plain, net_score
+from .explain import explain, net_score
 from .identity import FOREIGN, OWN, own_layers
 from .learning import Learned, Start, learn, total_score, weighted_training
 from .model import Reading, Segment, Training, alphabet_for, anchor_of, copy_row, draw_line, new_reading, no_pilots, phase_error, turn
@@ -144,7 +144,7 @@ def _start(state: State, link: int, segment: Segment, training: Training, task: 
     record, filters, layers, with_pilots = state.links[link], state.filters[link], segment.layers, len(training.samples) > 0
     reading, plain = _first_reading(state, link, segment, filters, with_pilots), True
     for m in range(len(layers)):
-        plain = plain and is_plain(segment, reading, m)
+        plain = plain and reading.rows[m].plain
     if plain or not (with_pilots and task.deciding):
         return reading
     record.constant = record.constant or constant_for(segment.samples)
@@ -227,7 +227,7 @@ def _improve(state: State, link: int, segment: Segment, first: Reading, task: Ta
         sums = sums_of(targets, samples, gram_of(samples))
     remembered = trusted.all() or record.gathered > 0
     for m, layer in enumerate(layers):
-        remembered &= not layer.lost and best.rows[m].lost == len(segment.known)
+        remembered &= _is_evident(segment, best, m) and not layer.lost and best.rows[m].lost == len(segment.known)
     if not trusted.all():
         own = own_layers(segment, first)
         for m in range(len(layers)):
@@ -254,13 +254,15 @@ def _put_out(
     contradicts, own = False, trusted if trusted.all() else own_layers(segment, best)
     for m, layer in enumerate(layers):
         row, anchor, power = best.rows[m], anchor_of(segment, m), alphabet_for(segment, m).power
-        draw_line(line, layer, anchor, layer.offset)
+        if not trusted[m]:
+            draw_line(line, layer, anchor, layer.offset)
         track, gain = (best.track[m], row.gain) if trusted[m] else (line, layer.gain)
-        estimates, variances = best.estimates[m].copy(), vector(length)
+        estimates, variances = times(best.estimates[m : m + 1], 1.0)[0], blank(length)
         turn(estimates, track, -1.0)
         evident = _is_evident(segment, best, m)
-        for i in range(lead, length):
-            variances[i] = variance_at(best, m, i)
+        variances.fill(row.variance)
+        for i in range(length * row.uneven):
+            variances[i] = best.variances[m, i]
         if not trusted[m]:
             foreign = own[m] == FOREIGN
             contradicts |= foreign
@@ -280,14 +282,13 @@ def _put_out(
         if not start:
             out.gains[m], out.phases[m] = gain, track[lead + segment.known[lead:].argmin()]
         out.offsets[m] += share * (row.offset if trusted[m] else layer.offset)
-        column, errors = 0, 0.0
-        for i in range(lead, length):
+        column, factor, row_out = 0, out.gains[m] / gain, symbols[m]
+        for i in range(lead, length):  # close the gaps that the pilots leave
             if not segment.known[i]:
-                symbols[m, column] = scaled(estimates[i], out.gains[m] / gain)
-                if out.variances.shape[1]:
-                    out.variances[m, start + column] = variances[i]
-                column, errors = column + 1, errors + variances[i]
-        out.noise_vars[m] += share * errors / column
+                row_out[column], variances[column], column = scaled(estimates[i], factor), variances[i], column + 1
+        out.noise_vars[m] += share * sum_of(variances[:column]) / column
+        for i in range(column if out.variances.shape[1] else 0):
+            out.variances[m, start + i] = variances[i]
 
         for i in range(length - tail, length):  # at the last level, so that no step is found twice
             size = math.exp(track[-1].real - track[i].real) if row.stepped or row.wanders else 1.0

@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from ...compiled.functions import cis, exp, log
+from ...compiled.functions import cis, exp, load_parts, log
 from ...compiled.jit import inlined, kernel
-from ...compiled.lanes import WIDTH, Lanes, below, counting, element, larger, load, splat, store
-from ...compiled.matrices import sum_of, TINY, Array, abs2, scaled, table, vector
+from ...compiled.lanes import WIDTH, Lanes, below, counting, larger, load, splat, store, total
+from ...compiled.matrices import blank, sum_of, TINY, Array, abs2, scaled, table, vector
 from ..chance import ENOUGH, PRICE, halve
 from .alphabets import Alphabet, posterior
 from .model import Reading, Segment, anchor_of
@@ -31,18 +31,18 @@ def _bandwidths() -> Lanes:
 def wanders(reading: Reading, row: int) -> bool:
     """A score test: whether any stretch pulls its phase or its level away from the rest."""
     length = reading.pulls.shape[1]
-    sums, pulls, price = np.empty(length), reading.pulls[row], PRICE + math.log(length)
+    sums, pulls, price = blank(length // WIDTH + 1), reading.pulls[row], PRICE + math.log(length)
     for part in range(2):
-        whole = squares = 0.0
-        for i in range(length):
-            sums[i] = pull = element(pulls, 2 * i + part)
-            whole, squares = whole + pull, squares + pull * pull
-        size = 1
+        wholes = powers = splat(0.0)
+        for i in range(0, length, WIDTH):
+            some = load_parts(pulls, i, length - i)[part]
+            wholes, powers, sums[i // WIDTH] = wholes + some, powers + some * some, total(some)
+        whole, squares, size = total(wholes), total(powers), WIDTH
         while 2 * size <= length:
             low, high = halve(sums, length // size)
             share = size / length
             farthest = max(high - share * whole, share * whole - low)
-            if size >= ENOUGH and farthest**2 > 2 * squares * share * (1 - share) * (price - math.log(size)):
+            if farthest**2 > 2 * squares * share * (1 - share) * (price - math.log(size)):
                 return True
             size *= 2
     return False
