@@ -4,13 +4,17 @@ GNURADIO_PYTHON ?= /usr/bin/python3
 GNURADIO_VENV := .venv-gnuradio
 BENCHMARKS := accuracy hardships honesty safety talk front_end speed soak
 
-.PHONY: demo test test-gnuradio gnuradio-benchmark lint $(BENCHMARKS)
+.PHONY: demo test test-checked test-gnuradio gnuradio-benchmark lint $(BENCHMARKS)
 
 demo: $(VENV)/.installed
 	$(VENV)/bin/dlcv demo
 
 test: $(VENV)/.installed-test
 	$(VENV)/bin/python -m pytest -q
+
+# The kernels with every index checked. `make test` runs a short form of them as plain Python.
+test-checked: $(VENV)/.installed-test
+	NUMBA_BOUNDSCHECK=1 $(VENV)/bin/python -m pytest -q tests/compiled/test_algebra.py tests/receiver tests/loading
 
 test-gnuradio: $(GNURADIO_VENV)/.installed
 	$(GNURADIO_VENV)/bin/python -m pytest -q -o addopts="--import-mode=importlib -ra" tests/gnuradio

@@ -109,6 +109,22 @@ def recorded():
         own = [decibels([result.mse for result in results]) for results in (plain, ours(frames))]
         rows.append([name, *map(decibels, np.transpose(errors)), *own])
     print_table("Real recordings: MSE in dB", ["", *RIVALS, "ours, pilots only", "**ours**"], rows)
+    rows = []
+    for options in ({"method": "temporal"}, {"method": "spatial"}, {}):
+        whole = [ours([replace(frame, constellation=None)], **options)[0] for frame in recordings.hhi_whole_frames()]
+        rows.append(decibels([result.mse for result in whole]))
+    rows.append(decibels([ours([frame])[0].mse for frame in recordings.hhi_whole_frames()]))
+    print_table("HHI, whole frames: MSE in dB", ["temporal", "spatial", "ours, pilots only", "**ours**"], [rows])
+    print_table(
+        "BY70-1: percent of bits wrong", ["ours, pilots only", "**ours**", "as our LLRs predict"], [satellite()]
+    )
+
+
+def satellite():
+    frames = recordings.satellite()
+    bits = np.array([frame.tx_data < 0 for frame in frames])[..., None]
+    alone, decided = (np.array([r.llrs for r in ours(frames, llrs=True, decisions=on)]) for on in (False, True))
+    return [100 * float(np.mean(share)) for share in ((alone < 0) != bits, (decided < 0) != bits, expit(-abs(decided)))]
 
 
 def main():

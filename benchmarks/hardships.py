@@ -16,7 +16,7 @@ from . import rivals
 from .accuracy import bits_of
 from .tables import print_table
 
-FRAMES, LINKS = 4, 100
+FRAMES, LINKS = 4, 300
 SHAPES = [(1, 1), (2, 1), (2, 2), (4, 1), (4, 2), (8, 2), (8, 4), (16, 4)]
 SNRS = {"qpsk": (10, 22), "8psk": (15, 26), "16qam": (17, 28), "64qam": (23, 34)}  # at a layer's output, roughly
 
@@ -45,7 +45,9 @@ KINDS = {
     "bad pilot": lambda rng: {"bad_pilots": 1},
 }
 _SINGLE = list(KINDS.values())[1:]
-KINDS["random pairs"] = lambda rng: {k: v for i in rng.permutation(len(_SINGLE))[:2] for k, v in _SINGLE[i](rng).items()}
+KINDS["random pairs"] = lambda rng: {
+    k: v for i in rng.permutation(len(_SINGLE))[:2] for k, v in _SINGLE[i](rng).items()
+}
 
 
 def random_link(rng):
@@ -63,7 +65,10 @@ def judge(link, seed):
     whether the frame is `ok`; and our true error over `noise_var`.
     """
     points, frames = dlcv.constellation_points(link.constellation), list(link.frames(FRAMES, seed))
-    ours, plain = dlcv.Equalizer(constellation=link.constellation, llrs=True, unbiased=True), dlcv.Equalizer(unbiased=True)
+    ours, plain = (
+        dlcv.Equalizer(constellation=link.constellation, llrs=True, unbiased=True),
+        dlcv.Equalizer(unbiased=True),
+    )
     rows, loops = [], []
     for frame in frames:
         bits, out = bits_of(frame.tx_data, points), ours.process(frame)

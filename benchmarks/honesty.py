@@ -46,7 +46,9 @@ def calibrated_share(runs, frames):
 def noise_passes(antennas, layers, length, frames, **options):
     rng, equalizer = np.random.default_rng([antennas, layers, length]), dlcv.Equalizer(**options)
     noise = (gaussian(rng, antennas, length + 144) for _ in range(frames))
-    results = (equalizer.process(dlcv.Frame(rng.choice(QPSK, (layers, length)), *np.hsplit(y, [length]))) for y in noise)
+    results = (
+        equalizer.process(dlcv.Frame(rng.choice(QPSK, (layers, length)), *np.hsplit(y, [length]))) for y in noise
+    )
     return np.mean([result.status == "ok" for result in results])
 
 
@@ -54,7 +56,9 @@ def main():
     rows = []
     for pilots in PILOTS:
         short, long = list(clean_links(pilots, 400, 2027)), list(clean_links(pilots, 200, 2028, 5000))
-        flagged = [flagged_share(runs, frames, decided) for runs, frames in ((short, 20), (long, 4)) for decided in (0, 1)]
+        flagged = [
+            flagged_share(runs, frames, decided) for runs, frames in ((short, 20), (long, 4)) for decided in (0, 1)
+        ]
         groups = ([run for run in short if (run[0].antennas > run[0].layers) == spare] for spare in (True, False))
         rows.append([pilots, *100 * np.array([*flagged, *(calibrated_share(runs, 50) for runs in groups)])])
     header = ["T", "flagged: pilots alone", "decisions", "D = 5,000: pilots alone", "decisions"]
@@ -62,7 +66,9 @@ def main():
     rows = []
     for name, (factor, extra) in list(PILOTS.items())[-2:]:
         settings = [{"memory": memory, "constellation": c} for c in (None, "qpsk") for memory in (0, "auto")]
-        shares = [max(noise_passes(n, m, factor * m + extra, 1000, **options) for n, m in SHAPES) for options in settings]
+        shares = [
+            max(noise_passes(n, m, factor * m + extra, 1000, **options) for n, m in SHAPES) for options in settings
+        ]
         rows.append([name, *100 * np.array(shares)])
     header = ["T", "pilots alone", "with memory", "decisions", "with memory"]
     print_table("Percent of frames of noise that are `ok`, on the worst shape", header, rows, digits=1)

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 
 import numpy as np
+from scipy.io import wavfile
+from scipy.signal import firwin
 
 from dlcv_stream import Frame
 
@@ -29,4 +31,25 @@ def hhi_short_frames():
         for start in range(0, 13 * 288, 288):
             x, y = sent[:, start : start + 288], received[:, start : start + 288]
             frames.append(Frame(x[:, :16], y[:, :16], y[:, 16:], tx_data=x[:, 16:], constellation=str(name)))
+    return frames
+
+
+def hhi_whole_frames():
+    """4 frames of 685 pilots and 3,840 data symbols."""
+    with np.load(FOLDER / "hhi_sc_16x6.npz") as file:
+        columns = [file[name] for name in ("pilots", "rx_pilots", "rx_data", "tx_data", "modulation")]
+    return [Frame(x, y, d, tx_data=sent, constellation=str(name)) for x, y, d, sent, name in zip(*columns, strict=True)]
+
+
+def satellite():
+    """14 BPSK frames of 52 pilots and 2,000 symbols, from audio at 5 samples a symbol. The Doppler shift is left in."""
+    rate, audio = wavfile.read(FOLDER / "by701.wav")
+    baseband = audio * np.exp(-2j * np.pi * 11_450 / rate * np.arange(len(audio)))
+    baseband = np.convolve(baseband, firwin(61, 6000, fs=rate), "same")
+    with np.load(FOLDER / "by701_truth.npz") as file:
+        pilots, starts, symbols = (file[name] for name in ("pilots", "starts", "symbols"))
+    frames = []
+    for start, sent in zip(starts, symbols, strict=True):
+        inputs = baseband[start + 5 * np.arange(len(pilots) + len(sent)) + np.arange(-6, 8, 2)[:, None]]
+        frames.append(Frame(pilots, *np.hsplit(inputs, [len(pilots)]), tx_data=sent[None], constellation="bpsk"))
     return frames

@@ -29,7 +29,7 @@ def least_squares_mmse(pilots, rx_pilots, rx_data, thermal_noise):
 
 
 def mmse_irc(pilots, rx_pilots, rx_data, thermal_noise, shrinkage=None):
-    """The residual's covariance: plain, or shrunk by the "rblw" or "oas" rule of Chen et al. (2010), for complex samples."""
+    """The residual's covariance: plain, or shrunk by Chen et al.'s (2010) "rblw" or "oas", in complex form."""
     channel, residual = _channel_and_residual(pilots, rx_pilots)
     size, spare = channel.shape[-2], pilots.shape[-1] - pilots.shape[-2]
     if spare <= 0:
@@ -200,7 +200,9 @@ def large_system(pilots, rx_pilots, rx_data, goal):
     values, vectors = np.linalg.eigh(rx_pilots @ adjoint(rx_pilots) / length)
     cross = pilots @ adjoint(rx_pilots) @ vectors / length
     inverses = 1 / (values[:, None] + values[:, -1:, None] * np.logspace(-7, 2, 91)[:, None])  # (F, γ, N)
-    shared, output = (weights @ (abs(cross) ** 2).swapaxes(1, 2) for weights in (inverses, values[:, None] * inverses**2))
+    shared, output = (
+        weights @ (abs(cross) ** 2).swapaxes(1, 2) for weights in (inverses, values[:, None] * inverses**2)
+    )
     errors = np.mean(abs(pilots) ** 2, -1)[:, None] - 2 * shared + output if goal == "mse" else output / shared**2
     costs = errors.sum(-1) / (1 - (values[:, None] * inverses).sum(-1) / length) ** 2
     return cross * inverses[np.arange(len(costs)), costs.argmin(1), None] @ adjoint(vectors) @ rx_data

@@ -44,7 +44,7 @@ def load_or_compile(function: Callable[..., Any], signature: Any, options: dict[
         with event.install_listener("numba:compile", _CacheOnly(dispatcher)):
             return dispatcher.compile(signature)
     except _NotCached:
-        _log.info("compiling the kernels: this takes up to a minute, once")
+        _log.info("compiling the kernels: this takes about a minute, once")
     # Code that was compiled in this process would call other copies of the inner kernels than code from the
     # cache does, and round differently. A first run must give the same bits as its replay.
     subprocess.run(

@@ -65,7 +65,9 @@ def _borrowed(typing: Any, value: Any) -> Any:
     The caller keeps them alive, and counting them at each inner call costs a tenth of a small link's time.
     """
 
-    return value(value), lambda context, builder, signature, args: uncounted(context, builder, signature.args[0], args[0])
+    return value(value), lambda context, builder, signature, args: uncounted(
+        context, builder, signature.args[0], args[0]
+    )
 
 
 borrowed = (lambda value: value) if INTERPRETED else _borrowed

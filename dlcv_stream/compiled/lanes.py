@@ -13,6 +13,6 @@ from .jit import INTERPRETED
 if INTERPRETED:
     from .numpy_lanes import *  # noqa: F403
 else:
-    from .llvm_lanes import *  # type: ignore[assignment]  # noqa: F403
+    from .llvm_lanes import *  # noqa: F403
 
 Lanes = Any

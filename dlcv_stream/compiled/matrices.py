@@ -96,7 +96,12 @@ def tiles(a: Array, first: int, second: int, b: Array, start: int, stride: int, 
 
 @inlined
 def _added(sums: Any, parts: Any, strip: Any) -> Any:
-    return sums[0] + parts[0] * strip, sums[1] + parts[1] * strip, sums[2] + parts[2] * strip, sums[3] + parts[3] * strip
+    return (
+        sums[0] + parts[0] * strip,
+        sums[1] + parts[1] * strip,
+        sums[2] + parts[2] * strip,
+        sums[3] + parts[3] * strip,
+    )
 
 
 @kernel

@@ -58,7 +58,11 @@ def _returned_arguments(function: Any, kinds: Any) -> set[int]:
                 sources[statement.target.name].append(value.index)
                 continue
             used = [value] if isinstance(value, ir.Var) else value.list_vars() if isinstance(value, ir.Expr) else []
-            if isinstance(value, ir.Expr) and value.op == "call" and isinstance(kinds[value.func.name], types.Dispatcher):
+            if (
+                isinstance(value, ir.Expr)
+                and value.op == "call"
+                and isinstance(kinds[value.func.name], types.Dispatcher)
+            ):
                 callee = kinds[value.func.name].dispatcher.py_func
                 if callee in _RETURNED and not (value.kws or value.vararg):
                     used = [value.args[index] for index in _RETURNED[callee]]
@@ -89,7 +93,9 @@ class PartCompiler(Compiler):
     def define_pipelines(self) -> Any:
         pipelines = super().define_pipelines()
         for pipeline in pipelines:
-            pipeline.passes = [(_BorrowingLowering if step is NativeLowering else step, name) for step, name in pipeline.passes]
+            pipeline.passes = [
+                (_BorrowingLowering if step is NativeLowering else step, name) for step, name in pipeline.passes
+            ]
             pipeline.finalize()
         return pipelines
 

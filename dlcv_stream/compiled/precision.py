@@ -3,11 +3,9 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from .functions import load_parts
-from .lanes import WIDTH, load_some, splat, store
 from .jit import inlined, kernel
+from .lanes import WIDTH, load, load_some, splat, store
 from .matrices import (
     Array,
     add_to,
@@ -105,12 +103,18 @@ def _fold(out: Array, columns: Array) -> None:
     for row in range(len(out)):
         a = b = c = d = splat(0.0)
         for run, start in enumerate(range(0, length, width)):
-            sign = size if (run * run * _SCRAMBLER) >> 16 & 1 else -size
+            sign = size * (((run * run * _SCRAMBLER) >> 15 & 2) - 1)
             at, count = row * length + start, length - start
-            a += sign * load_some(columns, at, count)
-            b += sign * load_some(columns, at + WIDTH, count - WIDTH)
-            c += sign * load_some(columns, at + 2 * WIDTH, count - 2 * WIDTH)
-            d += sign * load_some(columns, at + 3 * WIDTH, count - 3 * WIDTH)
+            if count >= 4 * WIDTH:
+                a, b = a + sign * load(columns, at), b + sign * load(columns, at + WIDTH)
+                c, d = c + sign * load(columns, at + 2 * WIDTH), d + sign * load(columns, at + 3 * WIDTH)
+            else:
+                a, b = (
+                    a + sign * load_some(columns, at, count),
+                    b + sign * load_some(columns, at + WIDTH, count - WIDTH),
+                )
+                c += sign * load_some(columns, at + 2 * WIDTH, count - 2 * WIDTH)
+                d += sign * load_some(columns, at + 3 * WIDTH, count - 3 * WIDTH)
         for i, part in enumerate((a, b, c, d)):
             store(out, row * width + i * WIDTH, part, width - i * WIDTH)
 

@@ -50,7 +50,9 @@ def _current(typing: Any) -> Any:
 
 @intrinsic
 def pointer(typing: Any, address: Any) -> Any:
-    return types.voidptr(types.intp), lambda context, builder, signature, args: builder.inttoptr(args[0], cgutils.voidptr_t)
+    return types.voidptr(types.intp), lambda context, builder, signature, args: builder.inttoptr(
+        args[0], cgutils.voidptr_t
+    )
 
 
 @kernel

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..frames import MAX_ANTENNAS, UNKNOWN_GAP, Frame, Lost, Samples
 from ..checks import as_array
+from ..frames import MAX_ANTENNAS, UNKNOWN_GAP, Frame, Lost, Samples
 from .buffer import SampleBuffer
 from .finders import Finder, PeriodicFinder, Place, TagFinder
 from .layout import Layout

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..frames import MAX_LAYERS
 from ..checks import as_array
+from ..frames import MAX_LAYERS
 from .options import MAX_FRAME_SAMPLES, Framing
 
 

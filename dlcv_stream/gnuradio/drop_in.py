@@ -52,7 +52,8 @@ class LinearEqualizer(Pipeline):
         for frame, result in zip(frames, self._equalizer.process_batch(frames), strict=True):
             symbols, first = result.symbols, result.start // self._sps
             if frame.rx_pilots is not None:
-                pilots = result.weights.conj().T @ frame.rx_pilots
+                turns = np.exp(-2j * np.pi * result.carrier_offset * np.arange(-np.shape(frame.rx_pilots)[1], 0))
+                pilots = (result.weights.conj().T @ frame.rx_pilots - result.dc_offset) * turns
                 symbols = np.concatenate(
                     [pilots if result.gain[0] else np.zeros_like(pilots), symbols], 1, dtype=symbols.dtype
                 )

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..blocks.equalizer import EqualizerBlock
 from ..checks import check_number
+from ..constellations import layer_points
 from ..frames import MAX_ANTENNAS
 from ..framing.framer import Framer
-from ..constellations import layer_points
 
 
 def framer_for(pilots: Any, antennas: int, **framing: Any) -> Framer:

@@ -10,8 +10,8 @@ import numpy as np
 from ..blocks import Access, Decoder, SocketSink, SocketSource, Stop
 from ..blocks.complaints import Complaints
 from ..checks import check_number, settings_from
-from ..frames import MAX_LAYERS, Frame
 from ..constellations import layer_points
+from ..frames import MAX_LAYERS, Frame
 from ..wire.gnuradio import diagnostics
 from ..wire.messages import decode_result, topic_of
 from .base import Outbox, PythonBlock, to_tags

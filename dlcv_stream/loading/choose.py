@@ -66,7 +66,9 @@ def fit_pilots(pilots: Pilots, samples: Array, past: Sums) -> Fit:
 def meet_data(fit: Fit, pilots: Pilots, data: Data) -> Fit:
     if fit.method != SPATIAL:
         return fit
-    return Fit(fit.spectrum, fit.cross, fit.size, SPATIAL, _search(SPATIAL, fit.spectrum, fit.cross, pilots, data, False))
+    return Fit(
+        fit.spectrum, fit.cross, fit.size, SPATIAL, _search(SPATIAL, fit.spectrum, fit.cross, pilots, data, False)
+    )
 
 
 @kernel

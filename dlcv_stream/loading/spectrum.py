@@ -10,7 +10,19 @@ from typing import NamedTuple
 from ..compiled.eigen import eigenpairs
 from ..compiled.jit import inlined, kernel
 from ..compiled.lanes import WIDTH, load_some, splat, total
-from ..compiled.matrices import Array, add_to, adjoint, energy, hermitian_product, matrix, product, resized, scaled, times, vector
+from ..compiled.matrices import (
+    Array,
+    add_to,
+    adjoint,
+    energy,
+    hermitian_product,
+    matrix,
+    product,
+    resized,
+    scaled,
+    times,
+    vector,
+)
 
 RANK_FLOOR = 1e-13  # eigenvalues below this share of the largest are rounding errors
 
@@ -138,7 +150,11 @@ def combined(a: Sums, weight: float, b: Sums) -> Sums:
     if not weight * a.size > 0:
         return b
     layers, inputs = b.xy.shape
-    yy, xy, xx = times(resized(a.yy, inputs, inputs), weight), times(resized(a.xy, layers, inputs), weight), vector(layers)
+    yy, xy, xx = (
+        times(resized(a.yy, inputs, inputs), weight),
+        times(resized(a.xy, layers, inputs), weight),
+        vector(layers),
+    )
     add_to(yy, b.yy)
     add_to(xy, b.xy)
     for m in range(layers):

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..checks import check_number
-from ..frames import MAX_ANTENNAS, Equalized, Frame
-from .tiles import Tiles, mean_turn, tiling
-from ..checks import as_array
-from ..receiver.inputs import precision_of
+from ..checks import as_array, check_number
 from ..constellations import layer_points
+from ..frames import MAX_ANTENNAS, Equalized, Frame
 from ..receiver.equalizer import Equalizer
+from ..receiver.inputs import precision_of
+from .tiles import Tiles, mean_turn, tiling
 
 _WIDTHS = (6, 12, 24, 48, 96)
 

@@ -7,7 +7,7 @@ import math
 
 from ..compiled.jit import inlined, kernel
 from ..compiled.lanes import WIDTH, below, counting, evens, larger, least, load_some, most, odds, smaller, splat, store
-from ..compiled.matrices import sum_of, TINY, Array
+from ..compiled.matrices import TINY, Array, sum_of
 
 FALSE_ALARMS = 1e-3  # of each test, on a layer and frame
 PRICE = -math.log(FALSE_ALARMS)

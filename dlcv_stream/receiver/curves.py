@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..checks import as_array
 from ..compiled.jit import entry
 from ..compiled.lanes import WIDTH
 from ..compiled.matrices import Array, matrix
@@ -10,7 +11,6 @@ from ..frames import MAX_LAYERS
 from ..loading.spatial import spatial_curve, spatial_problem
 from ..loading.spectrum import RANK_FLOOR, Sums, decompose, project
 from ..loading.temporal import TemporalProblem, temporal_curve
-from ..checks import as_array
 from .inputs import DOUBLE, check_training
 from .snapshot import Snapshot
 

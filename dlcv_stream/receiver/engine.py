@@ -4,15 +4,15 @@ import functools
 
 import numpy as np
 
+from ..checks import as_array
 from ..frames import MAX_LAYERS, METHODS, STATUSES, Equalized, Frame
 from ..loading.choose import Rule
-from ..checks import as_array
-from .inputs import DOUBLE, as_signal, precision_of, stacked
-from .links import BASE_VAR, GAIN, UNIT, process_links
-from .state import State
-from .options import Options
 from .decisions.alphabets import Alphabets, alphabets_of
 from .decisions.demapping import log_ratios
+from .inputs import DOUBLE, as_signal, precision_of, stacked
+from .links import BASE_VAR, GAIN, UNIT, process_links
+from .options import Options
+from .state import State
 from .threads import share_out
 
 _METHODS, _STATUSES = np.array(METHODS), np.array(STATUSES)

@@ -8,16 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..frames import MAX_ANTENNAS, MAX_LAYERS, Equalized, Frame
 from ..checks import as_array
-from .inputs import DOUBLE, check_positions, check_training, for_each_link, stacked
+from ..frames import MAX_ANTENNAS, MAX_LAYERS, Equalized, Frame
 from .engine import Engine
-from .state import LADDER, LAYER, LINK, State, empty_state, shapes_of, with_room_for
+from .inputs import DOUBLE, check_positions, check_training, for_each_link, stacked
 from .options import Options
 from .snapshot import Snapshot, snapshot
+from .state import LADDER, LAYER, LINK, State, empty_state, shapes_of, with_room_for
 
 MAX_STATE_BYTES = 1 << 31
-
 
 
 def _without_training(links: int) -> State:

@@ -12,9 +12,10 @@ from ..frames import STATUSES
 from ..loading.choose import AUTO, Rule
 from ..loading.pilots import Pilots, describe
 from .decisions.alphabets import Alphabets
-from .decisions.model import Training, no_pilots
-from .decisions.segments import Result, Task, receive
-from .pilots_only import News, apply_weights, choose_weights, examine, may_choose_again
+from .decisions.model import Result, Task, Training, no_pilots
+from .decisions.segments import receive
+from .mismatch import News, examine
+from .pilots_only import apply_weights, choose_weights, may_choose_again
 from .state import State, scratch_state
 from .training import recall, resumed, train
 
@@ -67,7 +68,8 @@ def process_links(given: Any, rule: Rule, held: State, filled: Any, start: int, 
         own = describe(frame.pilots[link]) if link and len(frame.pilots) > 1 else pilots
         state, index = held, link
         if not len(held.links):
-            state, index = scratch_state(held, len(own.sent), frame.rx_pilots.shape[1], len(frame.alphabets.shapes) > 0), 0
+            state = scratch_state(held, len(own.sent), frame.rx_pilots.shape[1], len(frame.alphabets.shapes) > 0)
+            index = 0
         out.links[link, STATUS] = min(status, _equalize(frame, rule, state, index, out, link, own, probes))
     close_workspace(workspace)
 
@@ -119,7 +121,9 @@ def _blank(out: Output, link: int, status: int, rule: Rule) -> None:
 
 
 @kernel
-def _equalize(frame: Input, rule: Rule, state: State, index: int, out: Output, link: int, pilots: Pilots, probes: Array) -> int:
+def _equalize(
+    frame: Input, rule: Rule, state: State, index: int, out: Output, link: int, pilots: Pilots, probes: Array
+) -> int:
     """Returns the status. `index` is the link's place in the state."""
     record, layers, data = state.links[index], state.layers[index], of_link(frame.rx_data, link)
     listed, axes = len(frame.alphabets.shapes) > 0, 0.5 if frame.real else 1.0
@@ -127,14 +131,16 @@ def _equalize(frame: Input, rule: Rule, state: State, index: int, out: Output, l
     if frame.rx_pilots.shape[2]:
         training = _training_of(frame, link, pilots, layers)
         trial = train(state, index, training, pilots, rule.method != AUTO and not deciding, deciding, frame.real)
-        kept, spectrum = trial.candidate.kept, trial.fit.spectrum
+        kept = trial.candidate.kept
         news = choose_weights(state, index, training, trial, rule, data, probes, deciding, frame.real)
     else:
         training, candidate, fit = recall(state, index)
-        kept, spectrum = candidate.kept, fit.spectrum
-        news = examine(state, index, spectrum, data, probes, axes) if not (record.pending or listed) else News(0.0, 1.0, 1.0, False)
+        kept, news = candidate.kept, News(0.0, 1.0, 1.0, False)
+        if not (record.pending or listed):
+            news = examine(state, index, fit.spectrum, data, probes, axes)
         if record.pending or may_choose_again(record, rule, news):
-            news = choose_weights(state, index, training, resumed(state, index, training, candidate, fit), rule, data, probes, deciding, frame.real)
+            trial = resumed(state, index, training, candidate, fit)
+            news = choose_weights(state, index, training, trial, rule, data, probes, deciding, frame.real)
     if not record.pending:
         training, kept = no_pilots(training), kept[:0]
 

@@ -10,7 +10,8 @@ from ..compiled.jit import inlined, kernel
 from ..compiled.matrices import TINY, Array, abs2, add_to, adjoint, assign, product, resized, row_sums, scaled
 from ..loading.choose import Data, Fit, fit_pilots, meet_data
 from ..loading.pilots import Pilots
-from .chance import ENOUGH, PRICE, exceeds
+from .chance import PRICE, exceeds
+from .noise import join_noise
 from .state import State, past_of, remembers
 
 SMOOTHING = 0.8  # what is usual is the mean of some five frames
@@ -47,10 +48,10 @@ def _align(state: State, link: int, sent: Array, samples: Array) -> bool:
     usual = 0.0
     for layer in layers:
         usual += layer.usual_error / len(layers)
-    # Noise alone turns a phase by an error of usual/2T. Within twice that the phases stand still, and a turn is an error.
+    # Noise turns a phase by an error of usual/2T. Within twice that, phases stand still and a turn is an error.
     still = 0 < record.turning < usual / length
     mean_error = power = turning = 0.0
-    changed, spread = False, 1 + len(layers) / record.symbols
+    changed = False
     for m, layer in enumerate(layers):
         for i in range(length):
             estimates[m, i] += scaled(filters[m, antennas], record.constant)
@@ -63,11 +64,11 @@ def _align(state: State, link: int, sent: Array, samples: Array) -> bool:
         error = (estimated + energy - 2 * (shared.real if still else size)) / length
         changed |= exceeds(error, length, layer.usual_error, length / (1 - SMOOTHING), PRICE)
         if max(length, antennas) <= len(layers) and error < energy / length / 2:  # nothing else tells the noise
-            join_noise(state, link, error / spread / (row_sums(filters, filters, m)[0] + TINY), length - 0.5)
+            join_noise(state, link, error / (row_sums(filters, filters, m)[0] + TINY), record.symbols, length - 0.5)
         mean_error, power = mean_error + error / len(layers), power + energy / sent.size
         turning += 2 * (size - shared.real) / sent.size
     record.turning = smoothed(record.turning, turning)
-    # At low SNR no error can double, but weights for another channel do no better than an output of zeros.
+    # At low SNR no error can double, but weights for another channel come nearer to the error of zeros.
     return changed or not mean_error <= min(_JUMP * usual, (usual + 2 * power) / 3)
 
 
@@ -100,14 +101,6 @@ def climb(state: State, link: int, fit: Fit, pilots: Pilots, samples: Array, dat
         return rival
     record.downward = not downward
     return fit
-
-
-@kernel
-def join_noise(state: State, link: int, noise: float, freedom: float) -> None:
-    """Add a measure, worth this many samples, to the error variance that weights of unit norm have had lately."""
-    record = state.links[link]
-    record.noise = (record.noise_freedom * record.noise + freedom * noise) / (record.noise_freedom + freedom + TINY)
-    record.noise_freedom = min(record.noise_freedom + freedom, 4 * ENOUGH) * remembers(state)
 
 
 @inlined

@@ -1,20 +1,75 @@
 """Whether the data looks like the training, judged with no constellation, and what its errors are when it does not."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from ..compiled.jit import inlined, kernel
-from ..compiled.matrices import sum_of, TINY, Array, copy_columns, energy, matrix, product, resized, vector
-from ..compiled.precision import Signal, length_of, powers_of, read
+from ..compiled.matrices import TINY, Array, copy_columns, energy, matrix, product, resized, sum_of, vector
+from ..compiled.precision import Signal, length_of, powers_of, read, sketch
+from ..loading.choose import Fit
+from ..loading.pilots import Pilots
 from ..loading.spectrum import Spectrum, noise_loading, resolvent, weighted_energies
-from .chance import ENOUGH, PRICE, SLACK, differs, exceeds, stands_out
+from .chance import DOUBT, ENOUGH, PRICE, SLACK, differs, exceeds, stands_out, surprise
+from .state import State
 
-LEAST_NOVELTY = 1e-10  # of the input's power: a novelty is a difference, and no smaller one survives it
+_CALM = 2.0  # times the pilots' power: a run of Gaussian symbols passes that once in a hundred
+_LEAST_CALM = 0.25  # of the data. With less, what is loud is the rule and no burst.
+_LEAST_NOVELTY = 1e-10  # of the input's power: a novelty is a difference, and no smaller one survives it
+
+
+class News(NamedTuple):
+    """What the data shows outside the training's strong directions."""
+
+    novelty: float
+    rise: float  # over the training's; 1 if that is likely to be chance, or within the slack
+    sure_rise: float  # likewise, however small, if it is beyond chance
+    unlike: bool  # beyond both chance and the slack
 
 
 @kernel
-def novelty_of(spectrum: Spectrum, layers: int, samples: Array, scores: Array, held_out: bool) -> float:
+def examine(state: State, link: int, spectrum: Spectrum, data: Signal, probes: Array, axes: float) -> News:
+    """Compare the novelty of the data, whose sketch is `probes`, with the training's."""
+    record, layers, antennas = state.links[link], state.layers.shape[1], state.filters.shape[2] - 1
+    if antennas <= layers or not length_of(data):
+        return News(0.0, 1.0, 1.0, False)
+    if len(spectrum.vectors) > antennas:
+        probes = sketch(data, record.constant)
+    novelty = _novelty_of(spectrum, layers, probes, product(probes, spectrum.vectors), False)
+    width = axes * _width(antennas, layers)
+    count, freedom = width * len(probes), width * record.freedom
+    rise = novelty / (record.novelty + TINY)
+    return News(
+        novelty,
+        rise if exceeds(novelty, count, record.novelty, freedom, DOUBT) else 1.0,
+        rise if rise > 1 and surprise(novelty, count, record.novelty, freedom) > PRICE else 1.0,
+        exceeds(novelty, count, record.novelty, freedom, PRICE),
+    )
+
+
+@inlined
+def _width(antennas: int, layers: int) -> float:
+    """The samples that one symbol's novelty is worth: 1 if one direction holds it all, or every spare one. Halfway."""
+    return math.sqrt(antennas - layers)
+
+
+@kernel
+def training_novelty(fit: Fit, pilots: Pilots, samples: Array, antennas: int) -> tuple[float, float]:
+    """The novelty that data like the training would show, and the pilots that this figure rests on."""
+    (layers, length), spectrum = pilots.sent.shape, fit.spectrum
+    if antennas <= layers:
+        return 0.0, 0.0
+    if not pilots.scarce or fit.size > length:
+        return _novelty_of(spectrum, layers, samples, spectrum.scores, True), length - layers * length / fit.size
+    # A scarce pilot that is left out looks new, so take the noise's eigenvalues, and add the channel estimate's error.
+    spare = max(length - layers, 0)
+    noise = spectrum.values[layers:].sum() / ((antennas - layers) * max(spare, 1))
+    return max(noise * (1 + layers / length), _LEAST_NOVELTY * spectrum.values.sum() / length), float(spare)
+
+
+@kernel
+def _novelty_of(spectrum: Spectrum, layers: int, samples: Array, scores: Array, held_out: bool) -> float:
     """The noise power that samples show outside the training's strong directions: |G y|² / tr G².
 
     G = Γ (Y Yᴴ + Γ I)⁻¹, with Γ typical of the noise. `scores` are the samples on the eigenvectors. Pilots are
@@ -28,13 +83,8 @@ def novelty_of(spectrum: Spectrum, layers: int, samples: Array, scores: Array, h
     parts, leverages, result = weighted_energies(scores, removed), weighted_energies(scores, inverses), 0.0
     for i in range(len(samples)):
         whole = energy(samples[i : i + 1])
-        result += max(whole - parts[i], LEAST_NOVELTY * whole) / max(1 - held_out * leverages[i], LEAST_NOVELTY) ** 2
-    return result / len(samples) / max(len(spectrum.vectors) - removed.sum(), LEAST_NOVELTY)
-
-
-@inlined
-def data_novelty(spectrum: Spectrum, layers: int, probes: Array) -> float:
-    return novelty_of(spectrum, layers, probes, product(probes, spectrum.vectors), False)
+        result += max(whole - parts[i], _LEAST_NOVELTY * whole) / max(1 - held_out * leverages[i], _LEAST_NOVELTY) ** 2
+    return result / len(samples) / max(len(spectrum.vectors) - removed.sum(), _LEAST_NOVELTY)
 
 
 @kernel
@@ -43,20 +93,22 @@ def calm_part(data: Signal, samples: Array, antennas: int, axes: float) -> Signa
     length, run = length_of(data), int(ENOUGH)
     if not stands_out(powers_of(data, 0, antennas), axes, False):
         return data
-    powers, ceiling = powers_of(data, 0, antennas), 2 * run * energy(samples) / len(samples)
+    powers, ceiling = powers_of(data, 0, antennas), _CALM * run * energy(samples) / len(samples)
     calm, count = matrix(antennas, length), 0
     for start in range(0, length - run + 1, run):
         if powers[start : start + run].sum() < ceiling:
             copy_columns(calm, count, read(data, start, start + run), 0, run)
             count += run
-    return Signal(np.empty((0, 0), np.complex64), resized(calm, antennas, count)) if 4 * count > length else data
+    return (
+        Signal(np.empty((0, 0), np.complex64), resized(calm, antennas, count)) if count > _LEAST_CALM * length else data
+    )
 
 
 @inlined
 def power_freedom(variance: float, power: float, freedom: float) -> float:
     """The complex samples that the output's power is worth, as predicted by pilots that are worth `freedom`."""
     share = variance / (power + variance + TINY)
-    return (freedom + 1) / (2 * share * (2 - share) + TINY ** 0.1)
+    return (freedom + 1) / (2 * share * (2 - share) + _LEAST_NOVELTY)
 
 
 @kernel
@@ -76,9 +128,7 @@ def check_outputs(symbols: Signal, layers: Array, rise: float, freedom: float, a
             seen += means[m]
             like_pilots += layer.gain**2 * (layer.power + layer.variance)
             like_unit += layer.gain**2 * (1 + layer.variance)
-    boosted = max(like_unit / (seen + TINY), seen / (like_unit + TINY)) < max(
-        like_pilots / (seen + TINY), seen / (like_pilots + TINY)
-    )
+    boosted = abs(math.log((like_unit + TINY) / (seen + TINY))) < abs(math.log((like_pilots + TINY) / (seen + TINY)))
     unlike = False
     for m, layer in enumerate(layers):
         square, power = layer.gain**2, 1.0 if boosted else layer.power

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..checks import check_choice, check_flags, check_number
-from ..frames import METHODS
 from ..constellations import layer_points
+from ..frames import METHODS
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import math
 from statistics import NormalDist
 from typing import NamedTuple
 
-from ..compiled.jit import inlined, kernel
+from ..compiled.jit import kernel
 from ..compiled.matrices import TINY, Array, abs2, adjoint, energy, product, row_sums, scaled, vector
 from ..loading.choose import Fit
 from ..loading.pilots import Pilots
@@ -96,7 +96,9 @@ def _from_left_out_pilots(fit: Fit, pilots: Pilots, past: Sums, filters: Array, 
         gain = shared.real / sent
         if pilots.scarce:
             leverage = degrees_of_freedom(values, loading) / fit.size
-            in_sample = weighted_energies(fit.cross[m : m + 1], resolvent(values, loading, 1.0))[0] / (sent + past.xx[m])
+            in_sample = weighted_energies(fit.cross[m : m + 1], resolvent(values, loading, 1.0))[0] / (
+                sent + past.xx[m]
+            )
             gain = scale * (in_sample - leverage) / (1 - leverage + ROUNDING)
         errors = estimated - 2 * gain * shared.real + gain * gain * sent
         noises[m] = max(errors, ROUNDING * estimated) / (length - fitted)
@@ -134,7 +136,9 @@ def _from_channel_estimate(fit: Fit, pilots: Pilots, filters: Array, guess: Gues
             estimation[m] += abs2(pilots.inverse[i, m])
         spread += pilots.power * estimation[m]
     absorbed = degrees_of_freedom(values, loading)
-    white_leverage = (len(fit.spectrum.vectors) - len(values)) / (loading + TINY) + resolvent(values, loading, 1.0).sum()
+    white_leverage = (len(fit.spectrum.vectors) - len(values)) / (loading + TINY) + resolvent(
+        values, loading, 1.0
+    ).sum()
     for m in range(layers):
         absorbed -= response[m, m].real / scale
     spare = length - pilots.rank

@@ -34,9 +34,14 @@ def snapshot(state: State, leading: tuple[int, ...]) -> Snapshot:
     count, rungs = state.links["symbols"].copy(), state.links["rung"]
     for link, (length, kept, rank, rows) in enumerate(state.links[["length", "kept", "rank", "inputs"]].tolist()):
         if rank:  # after the training itself, `training.hold` keeps U, X Yᴴ U, Yᴴ U and the eigenvalues
-            parts = state.training[link, length * (layers + inputs) :][: rank * (rows + layers + kept + 1)].reshape(-1, rank)
-            vectors, cross, values = parts[: inputs - 1], parts[rows : rows + layers], parts[-1]
-            cyy[link], cyx[link] = vectors * values @ vectors.conj().T / count[link], vectors @ cross.conj().T / count[link]
+            held = state.training[link, length * (layers + inputs) :][: rank * (rows + layers + kept + 1)].reshape(
+                -1, rank
+            )
+            vectors, cross, values = held[: inputs - 1], held[rows : rows + layers], held[-1]
+            cyy[link], cyx[link] = (
+                vectors * values @ vectors.conj().T / count[link],
+                vectors @ cross.conj().T / count[link],
+            )
     u, singular_values, _ = np.linalg.svd(cyy, hermitian=True)
     parts = cyy, cyx, count, state.factors[rungs], singular_values, u
     return Snapshot(*(part.reshape(leading + part.shape[1:])[()] for part in parts))

@@ -37,6 +37,7 @@ LINK = record(
     freedom=float,  # the complex samples that its held-out errors are worth
     # The weights in use
     method=int,
+    applied=float,  # their loading
     gamma=float,
     alpha=float,
     constant=float,  # the value of the constant input
@@ -49,7 +50,7 @@ LINK = record(
     steps=(float, len(LADDER) - 1),  # smoothed log(cost of rung i + 1 / cost of rung i)
     keeps_past=bool,  # the decisions still train on the rung in use
     turning=float,  # the usual error of held weights that is due to new phases; 0 until known
-    noise=float,  # the error variance of weights of unit norm, over recent frames
+    noise=float,  # at the inputs, over recent frames
     noise_freedom=float,
 )
 LAYER = record(

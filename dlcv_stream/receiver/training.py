@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..compiled.jit import inlined, kernel
-from ..compiled.matrices import TINY, Array, abs2, assign, energy, matrix, ones, product, scaled, vector
+from ..compiled.matrices import TINY, Array, assign, energy, matrix, ones, product, scaled, vector
 from ..loading.choose import SPATIAL, Data, Fit, fit_pilots
 from ..loading.pilots import Pilots, describe
 from ..loading.search import Choice
@@ -24,7 +24,9 @@ _NEWTON_STEPS = 3  # from within a quarter of a spectral line
 
 
 @kernel
-def train(state: State, link: int, training: Training, pilots: Pilots, plain: bool, deciding: bool, real: bool) -> Trial:
+def train(
+    state: State, link: int, training: Training, pilots: Pilots, plain: bool, deciding: bool, real: bool
+) -> Trial:
     """Bring the link up to date with new pilots. `plain` allows no candidate but the talk's formula."""
     candidate = _carried(state, link, training, remembers(state) and not (plain or real))
     trial = _tried(training, pilots, candidate, past_of(state, link, state.links[link].rung))
@@ -56,7 +58,12 @@ def _carried(state: State, link: int, training: Training, offsets_last: bool) ->
 def _stands(layers: Array, trial: Trial, deciding: bool, real: bool) -> bool:
     """Whether the cheap tests find no fault with a trial. If so, the layers have taken the offsets that it shows."""
     measured, precisions = measure_offsets(trial, layers)
-    if _is_poor(trial) or is_off(trial, measured, precisions) or len(bad_pilots(trial, False)) or _wants_constant(trial):
+    if (
+        _is_poor(trial)
+        or is_off(trial, measured, precisions)
+        or len(bad_pilots(trial, False))
+        or _wants_constant(trial)
+    ):
         return False
     if real:
         return True
@@ -81,7 +88,9 @@ def _wants_constant(trial: Trial) -> bool:
 
 
 @kernel
-def _best_candidate(state: State, link: int, training: Training, pilots: Pilots, first: Trial, deciding: bool, real: bool) -> Trial:
+def _best_candidate(
+    state: State, link: int, training: Training, pilots: Pilots, first: Trial, deciding: bool, real: bool
+) -> Trial:
     record, layers, past = state.links[link], state.layers[link], past_of(state, link, state.links[link].rung)
     best = _improved(training, pilots, first, past, layers, real)
     if _wants_constant(best):
@@ -106,7 +115,9 @@ def _climbed(state: State, link: int, trial: Trial) -> Trial:
     fit = climb(state, link, trial.fit, trial.pilots, trial.samples, Data(matrix(0, 0), 0, 0, 1.0, False))
     if fit.size == trial.fit.size:
         return trial
-    return _assessed(trial.candidate, trial.pilots, trial.samples, trial.instants, fit, past_of(state, link, state.links[link].rung))
+    return _assessed(
+        trial.candidate, trial.pilots, trial.samples, trial.instants, fit, past_of(state, link, state.links[link].rung)
+    )
 
 
 @kernel
@@ -135,10 +146,19 @@ def _adopt(state: State, link: int, training: Training, pilots: Pilots, trial: T
 @kernel
 def _prepared(training: Training, pilots: Pilots, candidate: Candidate) -> tuple[Pilots, Array, Array]:
     """The candidate's pilots, inputs and instants. `pilots` describe the training as it came."""
-    sent, samples, instants = turned(training.sent, training.instants, candidate.offsets), training.samples, training.instants
+    sent, samples, instants = (
+        turned(training.sent, training.instants, candidate.offsets),
+        training.samples,
+        training.instants,
+    )
     if not candidate.kept.all():
         places = np.flatnonzero(candidate.kept)
-        whole, sent, samples, instants = sent, matrix(len(sent), len(places)), matrix(len(places), samples.shape[1]), vector(len(places))
+        whole, sent, samples, instants = (
+            sent,
+            matrix(len(sent), len(places)),
+            matrix(len(places), samples.shape[1]),
+            vector(len(places)),
+        )
         for i, place in enumerate(places):
             instants[i] = training.instants[place]
             assign(samples[i : i + 1], training.samples[place : place + 1], 1.0)
@@ -267,7 +287,7 @@ def _needs_refit(layers: Array, best: Trial, deciding: bool) -> bool:
         moves |= layer.offset != 0
         differs |= ((layer.offset - fitted[m]) * quality.gains[m]) ** 2 * spread > quality.variances[m]
     # An offset that is only likely gives decisions a better start, and they will judge it.
-    return differs if moves else fitted.any() and not deciding
+    return differs if moves else bool(fitted.any()) and not deciding
 
 
 @kernel
@@ -276,7 +296,12 @@ def hold(state: State, link: int, training: Training, kept: Array, fit: Fit) -> 
     record, room = state.links[link], state.training[link]
     values, vectors, scores, record.interpolates = fit.spectrum
     record.kept, record.inputs, record.rank = len(scores), len(vectors), len(values)
-    record.symbols, record.validation, record.loading, record.cost = fit.size, fit.method, fit.choice.loading, fit.choice.cost
+    record.symbols, record.validation, record.loading, record.cost = (
+        fit.size,
+        fit.method,
+        fit.choice.loading,
+        fit.choice.cost,
+    )
     for i in range(len(kept)):
         room[i] = complex(training.instants[i], kept[i])
     at = len(kept)
@@ -307,7 +332,11 @@ def recall(state: State, link: int) -> tuple[Training, Candidate, Fit]:
         offsets[m] = layer.fitted_offset
     spectrum = Spectrum(values, vectors, scores, record.interpolates)
     fit = Fit(spectrum, cross, record.symbols, record.validation, Choice(record.loading, record.cost, 1.0))
-    return Training(sent, samples, instants), Candidate(kept, record.constant * (record.inputs > antennas), offsets), fit
+    return (
+        Training(sent, samples, instants),
+        Candidate(kept, record.constant * (record.inputs > antennas), offsets),
+        fit,
+    )
 
 
 @inlined

@@ -68,7 +68,7 @@ def _choice(frame: Any, result: Any, state: Any) -> Figure:
     )
     values = state.singular_values[state.singular_values > RANK_FLOOR * state.singular_values[0]]
     gammas, chosen = np.geomspace(1e-3 * values[-1], 100 * values[0], 200), first(result.gamma, 0)
-    label = "chosen" if result.carrier_offset is None else "chosen, with decisions"
+    label = "in use"
     figure = Figure(figsize=(10, 3), layout="constrained")
     curves, spectrum = figure.subplots(1, 2)
     for method, given, colour in (("temporal", None, _BLUE), ("spatial", data, _ORANGE)):

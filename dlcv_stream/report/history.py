@@ -24,7 +24,8 @@ REASONS = {
     "untrained": "Data came before any training.",
     "stale": "It relies on held training, and frames were lost since.",
     "ambiguous-pilots": "The pilots cannot tell the layers apart.",
-    "mismatch": "The data is unlike the training: a new interferer, a changed level, or the wrong constellation.",
+    "no-signal": "A layer's pilots are predicted no better than by chance.",
+    "mismatch": "The data is unlike the training: an interferer, a new level, a lost phase or a wrong constellation.",
 }
 
 _MAX_POINTS, _MAX_LAYERS, _SYMBOLS_A_POINT = 512, 4, 24

@@ -102,8 +102,8 @@ class Radios:
             received += gain * direction * np.exp(1j * math.tau * frequency * (self._clock + np.arange(length)))
         self._clock += length
         if of.impulses:
-            hit = rng.random(length) < of.impulses
-            received[:, hit] += gain * _amplitude(of.impulse_level) * gaussian(rng, antennas, hit.sum())
+            hit = np.flatnonzero(rng.random(length) < of.impulses)
+            received[:, hit] += gain * _amplitude(of.impulse_level) * gaussian(rng, antennas, len(hit))
         if of.burst:
             jammed = data[:, self._stretch(of.burst, data.shape[1])]
             jammed += gain * _amplitude(of.burst_level) * gaussian(rng, antennas, 1) * gaussian(rng, jammed.shape[1])

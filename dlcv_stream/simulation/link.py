@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..checks import check_choice, check_flags, check_number
-from ..frames import MAX_ANTENNAS, MAX_LAYERS, Frame
 from ..constellations import constellation_points
+from ..frames import MAX_ANTENNAS, MAX_LAYERS, Frame
 from .hardships import Hardships, Radios, gaussian
 
 PILOT_KINDS = ("dft", "random")

@@ -51,6 +51,12 @@ def test_temporal_cost_with_rolling_sums_is_exact_for_the_newest_pilots():
     np.testing.assert_allclose(costs, [oracles.temporal_cost(x, y, gamma, newest=4) for gamma in GAMMAS], rtol=1e-9)
 
 
+@pytest.mark.parametrize("shape", [(8, 1, 8), (8, 1, 6), (4, 1, 12)])
+def test_the_cost_without_loading_is_the_limit(shape):
+    x, y, _, _ = oracles.random_link(np.random.default_rng(7), *shape)
+    assert dlcv.cost_curve(0, x, y) == pytest.approx(oracles.temporal_cost(x, y, 1e-10), rel=1e-4)
+
+
 @pytest.mark.parametrize("method", ["temporal", "spatial"])
 def test_the_search_finds_the_least_cost_of_a_dense_grid(method):
     rng = np.random.default_rng(6)

@@ -5,7 +5,7 @@ from sklearn.covariance import ledoit_wolf_shrinkage, oas
 import dlcv_stream as dlcv
 from benchmarks import talk
 from dlcv_stream.frames import METHODS
-from dlcv_stream.simulation import Link
+from dlcv_stream.simulation import Link, gaussian
 from tests import oracles
 
 
@@ -44,6 +44,20 @@ def test_closed_forms_equal_their_definitions():
         "oas": loading(oas(y.T, assume_centered=True)[1]),
     }
     assert {name: dlcv.equalize(x, y, data, method=name).gamma for name in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("method", ["oas", "rblw", "ledoit-wolf"])
+def test_shrinkage_rules_find_the_best_weight_for_complex_samples(method):
+    rng, ratios = np.random.default_rng(3), []
+    mixing = np.hstack([gaussian(rng, 8, 2), 0.1 * np.eye(8)])
+    truth, draws = mixing @ mixing.conj().T, [mixing @ gaussian(rng, 10, 32) for _ in range(400)]
+    covariances = np.array([y @ y.conj().T / 32 for y in draws])
+    towards = np.einsum("fnn,ij->fij", covariances, np.eye(8)) / 8 - covariances
+    best = np.vdot(towards, truth - covariances).real / np.vdot(towards, towards).real
+    for y in draws:
+        gamma = dlcv.equalize(y[:1], y, y, method=method).gamma
+        ratios.append(gamma / (gamma + np.mean(abs(y) ** 2)) / best)
+    assert np.mean(ratios) == pytest.approx(1, abs=0.12)
 
 
 def test_no_loading_on_short_training_is_the_pseudo_inverse():

@@ -5,8 +5,8 @@ import pytest
 from scipy.special import expit, logsumexp
 
 import dlcv_stream as dlcv
-from dlcv_stream.frames import METHODS
 from dlcv_stream.constellations import NAMES
+from dlcv_stream.frames import METHODS
 from dlcv_stream.simulation import Link, gaussian
 from tests.oracles import arrays, error_db
 

@@ -11,7 +11,9 @@ from ...compiled.matrices import Array, scaled
 from ...constellations import layer_points
 from ..state import record
 
-_SHAPE = record(points=int, square=bool, power=float, peak=float, spread=float, spacing=float, order=int, line=complex, moment=float)
+_SHAPE = record(
+    points=int, square=bool, power=float, peak=float, spread=float, spacing=float, order=int, line=complex, moment=float
+)
 CLUSTERED = 1 / 32  # of the squared spacing: an error that leaves no doubt. Spinning 8-PSK, the closest call, has 1/23.
 _LINE = 0.3  # of its greatest possible size: a weaker spectral line would need too many symbols
 
@@ -102,7 +104,7 @@ def distances(real: Lanes, imag: Lanes, point: complex, square: bool) -> tuple[L
 
 @inlined
 def posterior(real: Lanes, imag: Lanes, sharpness: Lanes, alphabet: Alphabet) -> tuple[Lanes, ...]:
-    """x's mean (real, imaginary) and variance, the log of the mean of exp(−sharpness·distance²), and the least distance²."""
+    """x's mean (real, imaginary) and variance, log mean exp(−sharpness·distance²), and the least distance²."""
     points, square = alphabet.points, alphabet.square
     near_across, near_up = distances(real, imag, points[0], square)
     for p in range(1, len(points)):
@@ -119,7 +121,9 @@ def posterior(real: Lanes, imag: Lanes, sharpness: Lanes, alphabet: Alphabet) ->
         mean_imag, square_imag = mean_imag + point.imag * like_up, square_imag + point.imag**2 * like_up
     inverse = 1.0 / (mass_across * mass_up)
     mean_real, mean_imag = mean_real * mass_up * inverse, mean_imag * mass_across * inverse
-    doubt = (square_real * mass_up + square_imag * mass_across) * inverse - mean_real * mean_real - mean_imag * mean_imag
+    doubt = (
+        (square_real * mass_up + square_imag * mass_across) * inverse - mean_real * mean_real - mean_imag * mean_imag
+    )
     mass = mass_across * mass_up * (1 / len(points) ** 2) if square else mass_across * (1 / len(points))
     nearest = near_across + near_up if square else near_across
     return mean_real, mean_imag, larger(doubt, 0.0), log(mass) - nearest * sharpness, nearest

@@ -3,9 +3,33 @@
 import math
 
 from ...compiled.jit import kernel
-from ...compiled.matrices import sum_of, TINY, Array, abs2, add_to, adjoint, energy, matrix, ones, product, resized, row_sums, scaled, times
+from ...compiled.matrices import (
+    TINY,
+    Array,
+    abs2,
+    add_to,
+    adjoint,
+    energy,
+    matrix,
+    ones,
+    product,
+    resized,
+    row_sums,
+    scaled,
+    sum_of,
+    times,
+)
 from ...loading.choose import Fit
-from ...loading.spectrum import Sums, decompose, noise_loading, project, resolvent, scale_columns, solve, weighted_energies
+from ...loading.spectrum import (
+    Sums,
+    decompose,
+    noise_loading,
+    project,
+    resolvent,
+    scale_columns,
+    solve,
+    weighted_energies,
+)
 from ..chance import HIT, PRICE
 from .model import Segment, Training
 

@@ -13,7 +13,14 @@ _FINEST, _SUREST = 1e-30, 1e30  # keep the ratios within single precision
 
 @entry
 def log_ratios(
-    symbols: Array, gains: Array, units: Array, bases: Array, variances: Array, axes: float, alphabets: Alphabets, out: Array
+    symbols: Array,
+    gains: Array,
+    units: Array,
+    bases: Array,
+    variances: Array,
+    axes: float,
+    alphabets: Alphabets,
+    out: Array,
 ) -> None:
     """out (rows, D, bits) = log P(0)/P(1) for symbols and variances (rows, D). Rows are layers, link after link.
 
@@ -34,9 +41,17 @@ def log_ratios(
             sharpness, temper = axes / base, base / variance
             bit, mask = 0, len(alphabet.points) // 2
             while mask:
-                zeros, ones = _evidence(real, imag, sharpness, alphabet, mask, 0), _evidence(real, imag, sharpness, alphabet, mask, mask)
+                zeros, ones = (
+                    _evidence(real, imag, sharpness, alphabet, mask, 0),
+                    _evidence(real, imag, sharpness, alphabet, mask, mask),
+                )
                 for part in range(2):
-                    store(ratios, part * WIDTH, larger(smaller(temper * (zeros[part] - ones[part]), _SUREST), -_SUREST), WIDTH)
+                    store(
+                        ratios,
+                        part * WIDTH,
+                        larger(smaller(temper * (zeros[part] - ones[part]), _SUREST), -_SUREST),
+                        WIDTH,
+                    )
                 for j in range(min(WIDTH, length - i)):
                     for part in range(parts):
                         out[row, i + j, bit + part] = ratios[part, j]

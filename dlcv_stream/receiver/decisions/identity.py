@@ -7,8 +7,9 @@ a tone all fit. Only the pilots and the layers' independence tell them apart.
 import math
 
 from ...compiled.jit import kernel
-from ...compiled.matrices import sum_of, TINY, Array, abs2, adjoint, hermitian_product, matrix, vector
+from ...compiled.matrices import TINY, Array, abs2, adjoint, hermitian_product, matrix, sum_of, vector
 from ..chance import DOUBT, ENOUGH, HIT, PRICE, SLACK, exceeds
+from .alphabets import CLUSTERED
 from .model import Reading, Segment, alphabet_for
 from .score import BEST_STRETCH, least_error, weight_at
 
@@ -16,7 +17,7 @@ OWN, ASKEW, FOREIGN = 1.0, 0.0, -1.0
 
 _COMPARED = 64  # symbols: independent layers share a half of so many far less often than once in a million
 _DOUBTFUL = 1 / 16  # of the points' squared spacing: an error at which one decision in a hundred is wrong
-_NEARER = 0.5  # a correlation above this is nearer to all than to none
+_NEARER = 0.5  # a share above this is nearer to all than to none
 
 
 @kernel
@@ -66,23 +67,25 @@ def _agrees_with_pilots(segment: Segment, reading: Reading, layer: int) -> tuple
         return True, 0.0
     count = sum_of(segment.witness)
     turned = abs(shared.imag) > shared.real * math.tan(math.pi / max(alphabet.order, 4))
-    unlike = errors > min(_NEARER * sent, HIT * count * segment.layers[layer].expected) and exceeds(errors / count, count, this.variance, len(segment.known), PRICE)
-    if turned or unlike or not shared.real > _NEARER * sent:
+    large = errors > min(_NEARER * sent, HIT * count * segment.layers[layer].expected)
+    unlike = large and exceeds(errors / count, count, this.variance, len(segment.known), PRICE)
+    beyond_chance = abs2(shared - sent) > DOUBT * sent * this.variance
+    if unlike or not shared.real > 0 or (beyond_chance and (turned or shared.real < _NEARER * sent)):
         return False, errors / count
     # The data may be at another level than the pilots, if its decisions then have the constellation's power.
     stretch = 2 * (math.log(shared.real / sent) + pilot_level / count - data_level / (data_count + TINY))
     excess = math.log(decided / (alphabet.power * data_count + TINY) + TINY)
-    stretched = abs(stretch) > math.log(SLACK) and stretch**2 * sent > 4 * PRICE * this.variance
-    return not (stretched and abs(excess - stretch) < abs(stretch) / 2), errors / count
+    stretched = abs(stretch) > math.log(SLACK) and (stretch / 2) ** 2 * sent > PRICE * this.variance
+    return not (stretched and abs(excess - stretch) < _NEARER * abs(stretch)), errors / count
 
 
 @kernel
 def _fits(segment: Segment, reading: Reading, layer: int) -> bool:
-    """Under a wrong constellation even the best stretch is doubtful, worse than the pilots, and learning cannot mend it."""
+    """Under a wrong constellation even the best stretch is doubtful and worse than the pilots, whatever is learned."""
     this, carried = reading.rows[layer], segment.layers[layer]
-    doubtful = _DOUBTFUL * alphabet_for(segment, layer).spacing
-    least = this.miss if 2 * this.miss < doubtful else least_error(segment, reading, layer)
-    if least < doubtful or 2 * least < this.unaided:
+    spacing = alphabet_for(segment, layer).spacing
+    least = this.miss if this.miss < CLUSTERED * spacing else least_error(segment, reading, layer)
+    if least < _DOUBTFUL * spacing or least < _NEARER * this.unaided:
         return True
     return not exceeds(least, BEST_STRETCH, carried.expected, ENOUGH, DOUBT)
 
@@ -93,12 +96,11 @@ def _is_tone(segment: Segment, reading: Reading, layer: int) -> bool:
     tone, z, row = segment.layers[layer].tone, reading.estimates[layer], reading.rows[layer]
     if abs2(tone) < 1 / SLACK:
         return False
-    renewed = power = noise = count = 0.0
+    renewed = power = count = 0.0  # differences overlap, so they are worth half their count
     for i in range(1, len(z)):
         if not (segment.known[i] or segment.known[i - 1]):
             weight = weight_at(reading, layer, i) * weight_at(reading, layer, i - 1)
             renewed += weight * abs2(reading.symbols[layer, i] - tone * reading.symbols[layer, i - 1]) / 2
             power, count = power + weight * abs2(reading.symbols[layer, i]), count + weight
-    noise = row.variance * count
     carried_on = renewed < _NEARER * power and exceeds(power, count / 2, renewed, count / 2, PRICE)
-    return carried_on and not exceeds(renewed, count / 2, noise, count, PRICE)
+    return carried_on and not exceeds(renewed, count / 2, row.variance * count, count, PRICE)

@@ -7,13 +7,12 @@ raised to the order of symmetry, symbols have a mean that noise of any strength 
 import math
 
 from ...compiled.jit import inlined, kernel
-from ...compiled.matrices import sum_of, abs2
+from ...compiled.matrices import abs2, sum_of
 from ..chance import PRICE
 from .alphabets import CLUSTERED, Alphabet, raised
 from .model import Reading, Segment
 from .score import variance_at
 from .weights import renewals
-
 
 
 @kernel

@@ -14,8 +14,9 @@ import numpy as np
 from ...compiled.functions import cis, exp, load_parts, store_parts
 from ...compiled.jit import inlined, kernel
 from ...compiled.lanes import WIDTH
-from ...compiled.matrices import Array, assign, matrix, scaled, times
-from ...loading.choose import Fit
+from ...compiled.matrices import Array, assign, matrix, times
+from ...compiled.precision import Signal
+from ...loading.choose import Fit, Rule
 from ...loading.pilots import Pilots
 from ..quality import Quality
 from ..state import record
@@ -64,6 +65,25 @@ class Segment(NamedTuple):
     axes: float  # a symbol is worth this many complex samples: 0.5 where all is real
 
 
+class Task(NamedTuple):
+    """One link's data in one frame, and what to do with it."""
+
+    data: Signal
+    alphabets: Alphabets
+    axes: float
+    rule: Rule
+    deciding: bool  # decisions may train
+
+
+class Result(NamedTuple):
+    symbols: Signal
+    variances: Array  # (M, D) for each symbol, or empty
+    gains: Array  # (M,)
+    noise_vars: Array
+    offsets: Array
+    phases: Array  # (M,) complex: the track at the first data symbol
+
+
 ROW = record(
     layer=int,
     gain=float,
@@ -108,16 +128,28 @@ def no_pilots(like: Training) -> Training:
 def new_reading(layers: int, length: int) -> Reading:
     complexes, reals = np.empty((5, layers + 1, length), np.complex128), np.empty((3, layers + 1, length))
     rows = np.zeros(layers + 1, ROW)
-    return Reading(rows, complexes[0], complexes[1], complexes[2], complexes[3], complexes[4], reals[0], reals[1], reals[2])
+    return Reading(
+        rows, complexes[0], complexes[1], complexes[2], complexes[3], complexes[4], reals[0], reals[1], reals[2]
+    )
 
 
 @kernel
 def copy_row(target: Reading, at: int, source: Reading, row: int) -> None:
     target.rows[at] = source.rows[row]
     to, of = slice(at, at + 1), slice(row, row + 1)
-    for new, old in ((target.estimates, source.estimates), (target.track, source.track), (target.symbols, source.symbols), (target.targets, source.targets), (target.pulls, source.pulls)):
+    for new, old in (
+        (target.estimates, source.estimates),
+        (target.track, source.track),
+        (target.symbols, source.symbols),
+        (target.targets, source.targets),
+        (target.pulls, source.pulls),
+    ):
         assign(new[to], old[of], 1.0)
-    for new_reals, old_reals in ((target.masses, source.masses), (target.errors, source.errors), (target.variances, source.variances)):
+    for new_reals, old_reals in (
+        (target.masses, source.masses),
+        (target.errors, source.errors),
+        (target.variances, source.variances),
+    ):
         for i in range(new_reals.shape[1]):
             new_reals[at, i] = old_reals[row, i]
 

@@ -8,7 +8,22 @@ import numpy as np
 from ...compiled.functions import cis
 from ...compiled.jit import inlined, kernel
 from ...compiled.lanes import WIDTH, counting, splat, store
-from ...compiled.matrices import TINY, Array, abs2, add_to, columns, energy, matrix, ones, padded, product, row_sums, scaled, times, vector
+from ...compiled.matrices import (
+    TINY,
+    Array,
+    abs2,
+    add_to,
+    columns,
+    energy,
+    matrix,
+    ones,
+    padded,
+    product,
+    row_sums,
+    scaled,
+    times,
+    vector,
+)
 from ...loading.pilots import describe
 from ...loading.spectrum import noise_loading, resolvent, weighted_energies
 from ..chance import DOUBT, ENOUGH, HIT, PRICE, slope_evidence, topped_up
@@ -117,7 +132,7 @@ def _unexplained(trial: Trial, layer: int, turns: Array, alone: bool) -> Array:
 @kernel
 def _peak(values: Array) -> float:
     """Where the greatest value lies, between indices by a parabola."""
-    best = values.argmax()
+    best = int(values.argmax())
     if not 0 < best < len(values) - 1:
         return best
     below, above = values[best] - values[best - 1], values[best] - values[best + 1]
@@ -148,7 +163,9 @@ def use_proven_offsets(layers: Array, errors: Array) -> None:
         common = 0.0
     for m, layer in enumerate(layers):
         own = (layer.belief - common) ** 2 * layer.precision > 2 * PRICE  # the cheap bound on what follows
-        own = own and slope_evidence(layer.belief - common, layer.precision, layer.belief_freedom) > offset_price(errors[m])
+        own = own and slope_evidence(layer.belief - common, layer.precision, layer.belief_freedom) > offset_price(
+            errors[m]
+        )
         layer.offset = layer.belief if own else common
         layer.offset_variance = 1 / ((layer.precision if own or not common else precision) + 3 / MAX_OFFSET**2)
 

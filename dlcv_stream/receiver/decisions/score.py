@@ -6,12 +6,10 @@ moves among seven variances, each a fixed multiple of the last, and *astray*: an
 
 import math
 
-import numpy as np
-
 from ...compiled.functions import cis, exp, load_parts, log, store_parts
 from ...compiled.jit import inlined, kernel
 from ...compiled.lanes import WIDTH, Lanes, below, counting, load, load_some, most, smaller, splat, store, total
-from ...compiled.matrices import blank, sum_of, TINY, Array, abs2, table
+from ...compiled.matrices import TINY, Array, abs2, blank, sum_of, table
 from .alphabets import Alphabet, posterior
 from .model import Reading, Segment
 
@@ -40,7 +38,9 @@ def decide(segment: Segment, reading: Reading, row: int, alphabet: Alphabet) -> 
         weight = splat(1.0)
         if this.uneven:
             weight = this.variance / (load_some(reading.variances, at, count) + (1.0 - inside))
-        mean_real, mean_imag, doubt, likelihood, nearest = posterior(real, imag, weight * (segment.axes / this.variance), alphabet)
+        mean_real, mean_imag, doubt, likelihood, nearest = posterior(
+            real, imag, weight * (segment.axes / this.variance), alphabet
+        )
         sent_real, sent_imag = load_parts(segment.sent, this.layer * length + i, count)
         unknown = inside - known
         mean_real, mean_imag, doubt = unknown * mean_real + sent_real, unknown * mean_imag + sent_imag, unknown * doubt
@@ -50,7 +50,13 @@ def decide(segment: Segment, reading: Reading, row: int, alphabet: Alphabet) -> 
         error_real, error_imag = real - mean_real, imag - mean_imag
         along, across = error_real * mean_real + error_imag * mean_imag, error_imag * mean_real - error_real * mean_imag
         store_parts(reading.symbols, at, real, imag, count)
-        store_parts(reading.targets, at, size * (mean_real * cos - mean_imag * sin), size * (mean_real * sin + mean_imag * cos), count)
+        store_parts(
+            reading.targets,
+            at,
+            size * (mean_real * cos - mean_imag * sin),
+            size * (mean_real * sin + mean_imag * cos),
+            count,
+        )
         store_parts(reading.pulls, at, weight * smaller(weight, 1.0) * (along - doubt), weight * across, count)
         store(reading.masses, at, weight * (mean_real * mean_real + mean_imag * mean_imag + doubt), count)
         store(reading.errors, at, error_real * error_real + error_imag * error_imag + doubt, count)
@@ -109,7 +115,9 @@ def weigh(segment: Segment, reading: Reading, row: int, alphabet: Alphabet) -> N
         ahead = ahead * load(likes, i * WIDTH)
         ahead = ahead / total(ahead)
         ahead = (1.0 - switch) * ahead + switch * total(entry * ahead)
-    this.score = score - (len(symbols) - sum_of(segment.known)) * axes * _gaussian(power / weights, this.variance, alphabet)
+    this.score = score - (len(symbols) - sum_of(segment.known)) * axes * _gaussian(
+        power / weights, this.variance, alphabet
+    )
 
 
 @inlined

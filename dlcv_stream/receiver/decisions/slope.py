@@ -8,7 +8,10 @@ from ...loading.choose import Fit
 from ...loading.spectrum import resolvent, weighted_energies
 from ..chance import PRICE
 
-_REACH = 0.5  # the inputs y·t at the segment's end, against y. Under 1, the loading holds slopes back more than weights.
+_WORTH = 1.5  # times what chance explains: loaded slopes cost about half as much again to fit
+_REACH = (
+    0.5  # the inputs y·t at the segment's end, against y. Under 1, the loading holds slopes back more than weights.
+)
 
 
 @kernel
@@ -39,6 +42,7 @@ def slope_may_win(fit: Fit, errors: Array) -> bool:
     layers, length = errors.shape
     ramped = matrix(layers, length)
     for m in range(layers):
+        # Errors and ramp each get unit power; a ramp's is length²/12.
         size = math.sqrt(12 / (length * energy(errors[m : m + 1]) + TINY))
         for i in range(length):
             ramped[m, i] = scaled(errors[m, i], size * (i - (length - 1) / 2))
@@ -47,4 +51,4 @@ def slope_may_win(fit: Fit, errors: Array) -> bool:
     by_chance = 0.0
     for k, value in enumerate(fit.spectrum.values):
         by_chance += layers * value * inverses[k]
-    return explained > max(1.5 * by_chance, by_chance + math.sqrt(2 * PRICE * by_chance) + PRICE)
+    return explained > max(_WORTH * by_chance, by_chance + math.sqrt(2 * PRICE * by_chance) + PRICE)

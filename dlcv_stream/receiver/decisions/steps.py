@@ -27,9 +27,9 @@ def propose_steps(segment: Segment, reading: Reading, row: int, alphabet: Alphab
     freedom = segment.axes / min(alphabet.spread + 2 * layer.variance / alphabet.power + 1 / length, 1.0)
 
     starts = vector(length)  # 1 where a new level starts
-    starts[segment.known.argmin()] = 1.0
+    starts[int(segment.known.argmin())] = 1.0
     for _ in range(_MOST_STEPS):
-        best, strongest, start = 0, PRICE + math.log(length), segment.known.argmin()
+        best, strongest, start = 0, PRICE + math.log(length), int(segment.known.argmin())
         while start < length:
             stop = _next_start(starts, start)
             for cut in range(start + 1, stop):
@@ -76,6 +76,6 @@ def refit_steps(reading: Reading, row: int) -> float:
         while stop == start or (stop < len(track) and track[stop].real == track[start].real):
             pull, mass, stop = pull + reading.pulls[row, stop].real, mass + reading.masses[row, stop], stop + 1
         for i in range(start, stop):
-            track[i] += math.log(max(1 + pull / mass, 0.5))
+            track[i] += math.log1p(max(pull / mass, -1 / 2))
         start, gained = stop, gained + pull * pull / mass
     return gained

@@ -6,12 +6,10 @@ symbol's track from its neighbours on both sides. Neither uses the symbol itself
 
 import math
 
-import numpy as np
-
 from ...compiled.functions import cis, exp, load_parts, log
 from ...compiled.jit import inlined, kernel
 from ...compiled.lanes import WIDTH, Lanes, below, counting, larger, load, splat, store, total
-from ...compiled.matrices import blank, sum_of, TINY, Array, abs2, scaled, table, vector
+from ...compiled.matrices import TINY, Array, abs2, blank, scaled, sum_of, table, vector
 from ..chance import ENOUGH, PRICE, halve
 from .alphabets import Alphabet, posterior
 from .model import Reading, Segment, anchor_of
@@ -59,7 +57,7 @@ def follow(segment: Segment, reading: Reading, row: int, alphabet: Alphabet, off
     phases, scores, middle = table(length, WIDTH), splat(0.0), min(max(math.ceil(anchor), 0), length)
     for direction in (1, -1):
         phase, rate, astray, last = splat(layer.phase), splat(offset), splat(ENTER), anchor
-        # The variances of phase and rate, and their covariance. A rate is not doubted so far as to lose the first symbols.
+        # The variances of phase and rate, and their covariance. Too wide a rate would lose the first symbols.
         of_phase, joint = splat(layer.phase_variance), splat(0.0)
         of_rate = splat(min(layer.offset_variance, variance / alphabet.power / ENOUGH)) + phase_noise * _bandwidths()
         for i in range(middle, length) if direction > 0 else range(middle - 1, -1, -1):
@@ -76,18 +74,29 @@ def follow(segment: Segment, reading: Reading, row: int, alphabet: Alphabet, off
             if segment.known[i]:
                 mean_real, mean_imag = splat(segment.sent[this.layer, i].real), splat(segment.sent[this.layer, i].imag)
                 doubt = splat(0.0)
-                exponent = 0.0 - sharpness * ((real - mean_real) * (real - mean_real) + (imag - mean_imag) * (imag - mean_imag))
+                exponent = 0.0 - sharpness * (
+                    (real - mean_real) * (real - mean_real) + (imag - mean_imag) * (imag - mean_imag)
+                )
             else:
                 mean_real, mean_imag, doubt, exponent, _ = posterior(real, imag, sharpness, alphabet)
             spread = astray_variance(z, variance, alphabet)
             astray = ENTER + astray * (1 - ENTER - LEAVE)
-            modelled, other = (1.0 - astray) * exp(exponent) * sharpness, astray * (math.exp(-abs2(z) / spread) / spread)
+            modelled, other = (
+                (1.0 - astray) * exp(exponent) * sharpness,
+                astray * (math.exp(-abs2(z) / spread) / spread),
+            )
             scores, astray = scores + log(modelled + other), other / (modelled + other)
 
             weight = (1.0 - astray) * (2 / variance)
-            information = weight * (mean_real * mean_real + mean_imag * mean_imag) * larger(1.0 - doubt * sharpness, 0.0)
+            information = (
+                weight * (mean_real * mean_real + mean_imag * mean_imag) * larger(1.0 - doubt * sharpness, 0.0)
+            )
             shrink = 1.0 / (1.0 + of_phase * information)
-            pull = weight * (imag * mean_real - real * mean_imag) / (1.0 + of_phase * weight * (mean_real * mean_real + mean_imag * mean_imag))
+            pull = (
+                weight
+                * (imag * mean_real - real * mean_imag)
+                / (1.0 + of_phase * weight * (mean_real * mean_real + mean_imag * mean_imag))
+            )
             phase, rate = phase + of_phase * pull, rate + joint * pull
             of_rate = larger(of_rate - joint * joint * information * shrink, 0.0)
             of_phase, joint = of_phase * shrink, joint * shrink
@@ -99,7 +108,7 @@ def follow(segment: Segment, reading: Reading, row: int, alphabet: Alphabet, off
 
 @kernel
 def smooth(weighted: Array, weights: Array, variance: float) -> Array:
-    """What is left of a series after its line, smoothed: a bend and each value's neighbours, where they earn their price.
+    """A series without its line, smoothed by a bend and by each value's neighbours, where they earn their price.
 
     Value i is weighted[i] / weights[i], and its variance is variance / (2·weights[i]).
     """
@@ -129,7 +138,7 @@ def _best_lane(scores: Lanes) -> int:
     """The first lane follows nothing, and the others must beat it by half the price: they are held out already."""
     listed = vector(WIDTH)
     store(listed, 0, scores - PRICE / 2 * below(0, counting()), WIDTH)
-    return listed.argmax()
+    return int(listed.argmax())
 
 
 @kernel

@@ -15,7 +15,8 @@ from .score import weight_at
 
 _PERIOD = 8  # symbols: a byte that is sent over and over repeats within these, whatever the constellation
 _STRETCH, _IDLE = 24, 0.25  # random BPSK renews less than this share of such a stretch once in 50,000
-_FULL_TRUST = 0.3  # below it, decisions add more of their own bias than they take away of the pilots' noise
+_MOST_DROPPED = 0.25  # of the pilots: more are no outliers, and would hide each other
+FULL_TRUST = 0.25  # below it, decisions add more of their own bias than they take away of the pilots' noise
 _LEAST = 1e-12  # a held-out estimate is divided by the root of its weight
 
 
@@ -24,7 +25,7 @@ def bad_pilots(trial: Trial, poor: bool) -> Array:
     """Which of the trial's pilots have held-out errors beyond chance. Enough stay to cross-validate on."""
     sent, fit, estimates = trial.pilots.sent, trial.fit, trial.quality.estimates
     layers, length = sent.shape
-    most = min(length // 4, length - 2 * layers - 1)
+    most = min(int(length * _MOST_DROPPED), length - 2 * layers - 1)
     order = np.empty(max(most, 0), np.int64)
     if most < 1:
         return order
@@ -45,9 +46,11 @@ def bad_pilots(trial: Trial, poor: bool) -> Array:
         worst = order[count - 1] = shares.argmax()
         share, shares[worst] = shares[worst], -1.0
         rest = max(rest - share, 0.0)
-        if share * (length - count) < price * rest / 2:
+        if share * (length - count) < PRICE * rest / 2:  # too near the rest for any later one to stand out
             break
-        if surprise(share, 1.0, rest / (length - count), freedom * (length - count)) > price - 1:
+        if (
+            surprise(share, 1.0, rest / (length - count), freedom * (length - count)) > price - 1
+        ):  # one sample's tail is e⁻¹ of the bound
             dropped = count
     return order[:dropped]
 
@@ -61,7 +64,7 @@ def symbol_weights(segment: Segment, reading: Reading) -> Array:
     layers, length, lead = len(segment.layers), len(segment.known), segment.lead
     weights = vector(length - lead)
     weights.fill(1.0)
-    doubt = max(_FULL_TRUST / (trust_in(segment, reading) + _LEAST), 1.0) ** 2
+    doubt = max(FULL_TRUST / (trust_in(segment, reading) + _LEAST), 1.0) ** 2
     for m in range(layers):
         # Where all the data is hit, as by a new jammer, the pilots must hold the signal while the data nulls that.
         worse = reading.rows[m].variance / (HIT * segment.layers[m].expected + TINY)
@@ -79,12 +82,17 @@ def symbol_weights(segment: Segment, reading: Reading) -> Array:
 
 
 @kernel
+def trust_of(segment: Segment, reading: Reading, layer: int) -> float:
+    """The share of the doubt about a Gaussian symbol that knowing the constellation removes, 0 to 1."""
+    row, power = reading.rows[layer], alphabet_for(segment, layer).power
+    return max(1 - row.doubt * (power + row.variance) / (power * row.variance), 0.0)
+
+
+@kernel
 def trust_in(segment: Segment, reading: Reading) -> float:
-    """The share of the doubt about a Gaussian symbol that knowing the constellation removes, 0 to 1, over the layers."""
     result = 0.0
     for m in range(len(segment.layers)):
-        row, power = reading.rows[m], alphabet_for(segment, m).power
-        result += max(1 - row.doubt * (power + row.variance) / (power * row.variance), 0.0) / len(segment.layers)
+        result += trust_of(segment, reading, m) / len(segment.layers)
     return result
 
 

@@ -1,0 +1,161 @@
+"""One layer's gain, phase line and variance, fitted to its own decisions from where they stand."""
+
+import math
+
+from ...compiled.functions import cis, load_parts, store_parts
+from ...compiled.jit import kernel
+from ...compiled.lanes import WIDTH, load_some, splat, total
+from ...compiled.matrices import TINY, Array, abs2, blank, sum_of, vector
+from ..chance import ENOUGH, HIT, PRICE, stands_out, topped_up
+from ..quality import ROUNDING
+from .alphabets import CLUSTERED, Alphabet
+from .lock import check_lock
+from .model import Reading, Segment, anchor_of
+from .offset import with_belief
+from .score import decide, unhit, weigh
+from .steps import refit_steps
+from .wander import smooth
+
+SETTLED = 1.0  # nats, which is what fitting one complex number to noise gains
+_MOST_PASSES = 5  # each gains less than the last, and the next round of learning goes on from them
+_MOST_SHRINKING = 0.5  # of a gain or an error in one pass: beyond that, a step is no longer near linear
+
+
+@kernel
+def refit(segment: Segment, reading: Reading, row: int, alphabet: Alphabet, enough: float) -> None:
+    """Expectation and maximisation, until a step gains less than `enough` nats."""
+    this = reading.rows[row]
+    this.uneven = False
+    for _ in range(_MOST_PASSES):
+        uneven, this.uneven = this.uneven, False
+        decide(segment, reading, row, alphabet)
+        errors = reading.errors[row]
+        # Errors far above the expected may have a few good symbols among them, which must not be given up.
+        far_above = sum_of(errors) > HIT * this.variance * len(errors)
+        if uneven or far_above or stands_out(errors.copy(), segment.axes, False):
+            this.uneven = True
+            weigh(segment, reading, row, alphabet)
+            decide(segment, reading, row, alphabet)
+        gain = this.gain
+        gained = _refit_level(segment, reading, row)
+        if segment.axes == 1:
+            gained += _refit_phase(segment, reading, row)
+        nats = _refit_variance(segment, reading, row, alphabet, gained, (gain / this.gain) ** 2)
+        if nats < (SETTLED if this.offset else enough):  # a slope that is a little out would pass for wander
+            break
+    check_lock(segment, reading, row, alphabet)
+
+
+@kernel
+def _refit_variance(
+    segment: Segment, reading: Reading, row: int, alphabet: Alphabet, gained: float, growth: float
+) -> float:
+    """`gained` is the error that the new track takes away, and `growth` what the new gain multiplies it by.
+
+    Returns the nats that all this gains.
+    """
+    this, mass, squares, errors, power = reading.rows[row], TINY, TINY, 0.0, 0.0
+    for i, weight in enumerate(unhit(segment, reading, row)):
+        mass, squares = mass + weight, squares + weight * weight
+        errors, power = errors + weight * reading.errors[row, i], power + weight * abs2(reading.symbols[row, i])
+    count = mass * mass / squares
+    # An error cannot grow beyond the power that there is: lost samples are no noise.
+    variance = growth * min(max(errors - gained, _MOST_SHRINKING * errors), max(power, mass * this.variance)) / mass
+    # Symbols that sit on their points are sure, however doubtful an overrated variance made them seem.
+    if not this.uneven and count > 2 * ENOUGH and this.miss < CLUSTERED * alphabet.spacing:
+        variance = min(variance, this.miss)
+    variance = topped_up(variance, count, segment.layers[this.layer].variance, ENOUGH)
+    variance = max(variance, ROUNDING * alphabet.power)
+    ratio, nats = variance / this.variance, gained / this.variance
+    this.variance = variance
+    return segment.axes * (nats + count * (ratio - 1 - math.log(ratio)))
+
+
+@kernel
+def _refit_level(segment: Segment, reading: Reading, row: int) -> float:
+    this, track, masses = reading.rows[row], reading.track[row], reading.masses[row]
+    if this.stepped:
+        return refit_steps(reading, row)
+    pulls, mass = splat(0.0), sum_of(masses) + TINY
+    for i in range(0, len(track), WIDTH):
+        pulls += load_parts(reading.pulls[row], i, len(track) - i)[0]
+    pull = total(pulls)
+    if not segment.known.any():  # the carried gain stands in for the pilots
+        mass += ENOUGH * segment.layers[this.layer].power
+    this.gain *= max(1 + pull / mass, _MOST_SHRINKING)
+    if not this.wanders:
+        return pull * pull / mass
+    weighted = vector(len(track))
+    for i in range(len(track)):
+        weighted[i] = masses[i] * (track[i].real - pull / mass) + reading.pulls[row, i].real
+    mean, slope, centre, spread = _line(weighted, masses)
+    slope = slope if slope * slope * spread > PRICE * this.variance else 0.0
+    levels, moved = _with_line(weighted, masses, mean, slope, centre, this.variance), 0.0
+    for i in range(len(track)):
+        moved += masses[i] * (levels[i] - track[i].real) ** 2
+        track[i] = complex(levels[i], track[i].imag)
+    return pull * pull / mass + moved
+
+
+@kernel
+def _refit_phase(segment: Segment, reading: Reading, row: int) -> float:
+    """A Newton step: doubtful decisions follow the track, and so pull at it less than its error deserves."""
+    this, track, length = reading.rows[row], reading.track[row], len(segment.known)
+    known, pulls, masses = segment.known, reading.pulls[row], reading.masses[row]
+    layer, squares, mass = segment.layers[this.layer], 0.0, TINY
+    for i in range(length):
+        squares, mass = squares + (1 - known[i]) * pulls[i].imag ** 2, mass + (1 - known[i]) * masses[i]
+    information = min(2 * squares / (this.variance * mass) + math.sqrt(ROUNDING), 1.0)  # of a sure decision's
+    if this.doubt < this.variance / 2:  # mostly sure: few pulls may be small by luck
+        information = max(information, 1 - this.doubt / this.variance)
+    weights, weighted = blank(length), blank(length)
+    for i in range(length):
+        weights[i] = weight = (information + known[i] * (1 - information)) * masses[i]
+        weighted[i] = weight * track[i].imag + pulls[i].imag
+    if not segment.known.any():  # the carried phase stands in for the pilots
+        gap = -anchor_of(segment, this.layer)
+        carried = this.variance / (2 * (layer.phase_variance + gap * gap * layer.offset_variance) + TINY)
+        weights[0], weighted[0] = weights[0] + carried, weighted[0] + carried * (layer.phase + layer.offset * gap)
+    mean, slope, centre, spread = _line(weighted, weights)
+    this.belief, this.precision = with_belief(layer, slope, 2 * spread / this.variance, float(length))
+    this.offset = this.belief if this.belief**2 * this.precision > 2 * PRICE else 0.0
+    if this.wanders:
+        phases, this.offset = _with_line(weighted, weights, mean, slope, centre, this.variance), slope
+    else:
+        phases = weighted
+        for i in range(length):
+            phases[i] = mean + this.offset * (i - centre)
+    moved = splat(0.0)
+    # The targets turn too, or the weights and the track would each chase the other's last phase.
+    for i in range(0, length, WIDTH):
+        count = length - i
+        level, old = load_parts(track, i, count)
+        (real, imag), new = load_parts(reading.targets[row], i, count), load_some(phases, i, count)
+        cos, sin = cis(new - old)
+        store_parts(track, i, level, new, count)
+        store_parts(reading.targets[row], i, real * cos - imag * sin, real * sin + imag * cos, count)
+        moved += load_some(weights, i, count) * (new - old) * (new - old)
+    return total(moved)
+
+
+@kernel
+def _line(weighted: Array, weights: Array) -> tuple[float, float, float, float]:
+    """Weighted least squares: the mean, the slope, and the weights' centre and second moment."""
+    mass, first, second, whole, moment, middle = TINY, 0.0, 0.0, 0.0, 0.0, len(weights) / 2
+    for i in range(len(weights)):
+        t = i - middle
+        mass, first, second = mass + weights[i], first + weights[i] * t, second + weights[i] * t * t
+        whole, moment = whole + weighted[i], moment + weighted[i] * t
+    centre = first / mass
+    spread = max(second - first * centre, 0.0)
+    return whole / mass, (moment - whole * centre) / (spread + ROUNDING * mass), middle + centre, spread
+
+
+@kernel
+def _with_line(weighted: Array, weights: Array, mean: float, slope: float, centre: float, variance: float) -> Array:
+    for i in range(len(weights)):
+        weighted[i] -= weights[i] * (mean + slope * (i - centre))
+    out = smooth(weighted, weights, variance)
+    for i in range(len(weights)):
+        out[i] += mean + slope * (i - centre)
+    return out
