@@ -62,7 +62,7 @@ def _align(state: State, link: int, sent: Array, samples: Array) -> bool:
                 for n in range(antennas + 1):
                     state.xy[link, f, m, n] *= scaled(shared.conjugate(), 1 / size)
         error = (estimated + energy - 2 * (shared.real if still else size)) / length
-        changed |= exceeds(error, length, layer.usual_error, length / (1 - SMOOTHING), PRICE)
+        changed |= exceeds(error, length, _JUMP * layer.usual_error, length / (1 - SMOOTHING), PRICE)
         if max(length, antennas) <= len(layers) and error < energy / length / 2:  # nothing else tells the noise
             join_noise(state, link, error / (row_sums(filters, filters, m)[0] + TINY), record.symbols, length - 0.5)
         mean_error, power = mean_error + error / len(layers), power + energy / sent.size

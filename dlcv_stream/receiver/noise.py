@@ -39,4 +39,4 @@ def guess_noise(state: State, link: int, size: float, novelty: float, last_resor
     if final:
         record.noise_freedom = freedom
         join_noise(state, link, novelty, size, draws)
-    return Guess((usual * freedom + novelty * draws) / (freedom + draws), ENOUGH)
+    return Guess((usual * freedom + novelty * draws) / (freedom + draws), max(freedom + draws, ENOUGH))

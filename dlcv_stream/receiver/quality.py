@@ -65,19 +65,20 @@ def _made_up(noises: Array, freedom: float, filters: Array, guess: Guess) -> Arr
         return out
     for m, noise in enumerate(noises):
         pooled += noise / (energy(filters[m : m + 1]) + TINY) / len(noises)
-    pooled = _unless_contradicted(pooled, freedom * len(noises), guess)
+    if _bears_out(pooled, freedom * len(noises), guess):
+        pooled += (guess.noise - pooled) * guess.freedom / (guess.freedom + freedom * len(noises))
     for m, noise in enumerate(noises):
         own = Guess(pooled * energy(filters[m : m + 1]), guess.freedom + freedom * (len(noises) - 1))
-        out[m] = _unless_contradicted(noise, freedom, own)
+        if _bears_out(noise, freedom, own):
+            out[m] = topped_up(noise, freedom, own.noise, own.freedom)
     return out
 
 
 @kernel
-def _unless_contradicted(noise: float, freedom: float, guess: Guess) -> float:
-    """A noise that is too small is often luck, and the graver mistake."""
-    if surprise(noise, freedom, guess.noise, min(guess.freedom, ENOUGH)) > (DOUBT if noise > guess.noise else PRICE):
-        return noise
-    return topped_up(noise, freedom, guess.noise, guess.freedom)
+def _bears_out(noise: float, freedom: float, guess: Guess) -> bool:
+    """Whether a measured noise allows the guess. One that is smaller is often luck, and the graver mistake."""
+    price = DOUBT if noise > guess.noise else PRICE
+    return guess.freedom > 0 and not surprise(noise, freedom, guess.noise, min(guess.freedom, ENOUGH)) > price
 
 
 @kernel

@@ -3,7 +3,7 @@ import gc
 import numpy as np
 import pmt
 import pytest
-from gnuradio import blocks, digital, gr
+from gnuradio import analog, blocks, channels, digital, filter, gr
 
 import dlcv_stream as dlcv
 from benchmarks import linear_equalizer as benchmark
@@ -160,3 +160,21 @@ def test_a_flowgraph_stops_though_no_service_listens():
 def test_wrong_parameters_fail_when_the_block_is_made(make, named):
     with pytest.raises(ValueError, match=named):
         make()
+
+
+def test_the_drop_in_follows_gnu_radios_own_carrier_offset_drift_and_dc():
+    sent, top, sink = np.random.default_rng(0).choice(QPSK, 20_000), gr.top_block(), blocks.vector_sink_c()
+    radio = (
+        blocks.vector_source_c(sent, tags=[tag(2)]),
+        blocks.rotator_cc(2 * np.pi * 0.02),
+        channels.cfo_model(1.0, 2e-6, 0.01, 1),
+        filter.fir_filter_ccc(1, [1, 0.3j]),
+        blocks.add_const_cc(0.5),
+    )
+    noise, add = analog.noise_source_c(analog.GR_GAUSSIAN, 0.05, 1), blocks.add_cc()
+    block = LinearEqualizer(7, 1, sent[:64], "start", "qpsk")
+    top.connect(*radio, add, block, sink)
+    top.connect(noise, (add, 1))
+    run_until(top, lambda: len(sink.data()) >= 16_000)
+    symbols = np.array(sink.data())[2:16_000]
+    assert error_db(symbols[:64], sent[:64]) < -20 and error_db(symbols, sent[: len(symbols)]) < -23

@@ -57,7 +57,7 @@ def test_shrinkage_rules_find_the_best_weight_for_complex_samples(method):
     for y in draws:
         gamma = dlcv.equalize(y[:1], y, y, method=method).gamma
         ratios.append(gamma / (gamma + np.mean(abs(y) ** 2)) / best)
-    assert np.mean(ratios) == pytest.approx(1, abs=0.12)
+    assert np.mean(ratios) == pytest.approx(1, abs=0.2)  # the forms for real samples give nearly 2
 
 
 def test_no_loading_on_short_training_is_the_pseudo_inverse():

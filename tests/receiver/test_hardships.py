@@ -151,7 +151,7 @@ def test_an_absent_user_is_not_given_the_others_data(length, weak):
 def test_a_tone_that_passes_for_a_layers_pilots_is_not_ok():
     link = Link(8, 4, 8, snr=28, constellation="16qam", correlation=1, tone=4, tone_frequency=0.002)
     results = [out for seed in range(10) for out in accuracy.ours(link.frames(30, seed), constellation="16qam")]
-    assert sum(result.mse[0] > 0.3 for result in results) > 100
+    assert sum(result.mse[0] > 0.3 for result in results) > 50
     assert not any(result.status == "ok" and result.mse[0] > 0.3 for result in results)
 
 

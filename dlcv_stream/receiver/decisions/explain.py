@@ -34,7 +34,8 @@ def explain(segment: Segment, reading: Reading, row: int, searching: bool) -> No
     gain, variance = this.gain, min(this.variance, layer.variance)
     refit(segment, reading, row, alphabet, SETTLED + _ROUGH * length)
     if not this.unaided:
-        this.unaided = this.variance if this.miss < CLUSTERED * alphabet.spacing else least_error(segment, reading, row)
+        clustered = this.miss < CLUSTERED * alphabet.spacing
+        this.unaided = this.miss if clustered else min(this.miss, least_error(segment, reading, row))
     this.searched = this.variance if searching else this.searched
     this.plain = searching and _is_plain(segment, reading, row)
     if this.plain or not searching:

@@ -162,10 +162,9 @@ def use_proven_offsets(layers: Array, errors: Array) -> None:
     if common**2 * precision < 2 * PRICE or slope_evidence(common, precision, freedom) < offset_price(errors.mean()):
         common = 0.0
     for m, layer in enumerate(layers):
+        price = offset_price(errors[m]) + math.log(len(layers))
         own = (layer.belief - common) ** 2 * layer.precision > 2 * PRICE  # the cheap bound on what follows
-        own = own and slope_evidence(layer.belief - common, layer.precision, layer.belief_freedom) > offset_price(
-            errors[m]
-        )
+        own = own and slope_evidence(layer.belief - common, layer.precision, layer.belief_freedom) > price
         layer.offset = layer.belief if own else common
         layer.offset_variance = 1 / ((layer.precision if own or not common else precision) + 3 / MAX_OFFSET**2)
 

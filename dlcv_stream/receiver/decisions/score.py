@@ -108,7 +108,7 @@ def weigh(segment: Segment, reading: Reading, row: int, alphabet: Alphabet) -> N
     ahead, power, weights = splat(1.0), 0.0, TINY
     for i in range(len(symbols) - 1, -1, -1):
         belief = load(forward, i * WIDTH) * ahead
-        variances = ladder + astray * (abs2(symbols[i]) + alphabet.power)
+        variances = ladder + astray * astray_variance(symbols[i], this.variance, alphabet)
         reading.variances[row, i] = total(belief * variances) / total(belief)
         weight = (1 - segment.known[i]) / reading.variances[row, i]
         power, weights = power + weight * abs2(symbols[i]), weights + weight

@@ -102,12 +102,12 @@ def renewals(segment: Segment, reading: Reading, row: int) -> Array:
     symbols, this = reading.symbols[row], reading.rows[row]
     shares, usual = np.ones(len(symbols)), 2 * _STRETCH * (alphabet_for(segment, this.layer).power + this.variance)
     for stop in range(len(symbols), _PERIOD + _STRETCH - 1, -_STRETCH):
-        start, squares = stop - _STRETCH, splat(0.0)
+        start, squares, powers = stop - _STRETCH, splat(0.0), splat(0.0)
         for i in range(2 * start, 2 * stop, WIDTH):
             step = load(symbols, i) - load(symbols, i - 2 * _PERIOD)
-            squares += step * step
+            squares, powers = squares + step * step, powers + load(symbols, i) * load(symbols, i)
         renewed = total(squares)
-        if renewed < _IDLE * usual:
+        if renewed < _IDLE * min(usual, 2 * total(powers)):  # a stretch that is only quiet is not idle
             for i in range(start - _PERIOD, stop):
                 shares[i] = max(renewed / usual, _LEAST, segment.known[i])
     return shares
