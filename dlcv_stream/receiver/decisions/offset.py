@@ -159,10 +159,14 @@ def use_proven_offsets(layers: Array, errors: Array) -> None:
         pull, precision = pull + layer.belief * layer.precision, precision + layer.precision
         freedom += layer.belief_freedom / len(layers)  # the layers' errors may be one and the same noise
     common = pull / (precision + TINY)
-    if common**2 * precision < 2 * PRICE or slope_evidence(common, precision, freedom) < offset_price(errors.mean()):
+    tries = math.log(len(layers))  # layers that share their noise vary together, as much as that many tries would
+    if (
+        common**2 * precision < 2 * PRICE
+        or slope_evidence(common, precision, freedom) < offset_price(errors.mean()) + tries
+    ):
         common = 0.0
     for m, layer in enumerate(layers):
-        price = offset_price(errors[m]) + math.log(len(layers))
+        price = offset_price(errors[m]) + tries
         own = (layer.belief - common) ** 2 * layer.precision > 2 * PRICE  # the cheap bound on what follows
         own = own and slope_evidence(layer.belief - common, layer.precision, layer.belief_freedom) > price
         layer.offset = layer.belief if own else common
