@@ -15,9 +15,11 @@ from .offset import with_belief
 from .score import decide, unhit, weigh
 from .steps import refit_steps
 from .wander import smooth
+from .weights import FULL_TRUST, trust_of
 
 SETTLED = 1.0  # nats, which is what fitting one complex number to noise gains
 _MOST_PASSES = 5  # each gains less than the last, and the next round of learning goes on from them
+_LEAST_HOLD = 0.1  # of a sure decision's on the gain: the data's power still ties the gain to the variance
 _MOST_SHRINKING = 0.5  # of a gain or an error in one pass: beyond that, a step is no longer near linear
 
 
@@ -82,7 +84,13 @@ def _refit_level(segment: Segment, reading: Reading, row: int) -> float:
     pull = total(pulls)
     if not segment.known.any():  # the carried gain stands in for the pilots
         mass += ENOUGH * segment.layers[this.layer].power
-    this.gain *= max(1 + pull / mass, _MOST_SHRINKING)
+    step, trust = pull / mass, trust_of(segment, reading, row)
+    if trust < 2 * FULL_TRUST:  # doubtful decisions fit any gain, and must not hold it against the pilots
+        of_pilots = held = 0.0
+        for i, known in enumerate(segment.known):
+            of_pilots, held = of_pilots + known * reading.pulls[row, i].real, held + known * masses[i]
+        step += of_pilots * (1 / (held + max(trust, _LEAST_HOLD) * (mass - held)) - 1 / mass)
+    this.gain *= max(1 + step, _MOST_SHRINKING)
     if not this.wanders:
         return pull * pull / mass
     weighted = vector(len(track))

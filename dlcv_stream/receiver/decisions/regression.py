@@ -71,7 +71,7 @@ def regress(segment: Segment, inputs: Array, reading: Reading, start: Start) -> 
     """Fit, explain the held-out estimates, and fit again until the decisions settle. `reading` is changed."""
     layers, length = len(segment.layers), len(inputs)
     weights, chosen_at, fresh = symbol_weights(segment, reading), 0.0, True
-    targets, roots = weighted_training(segment, reading, weights)
+    (targets, roots), moved = weighted_training(segment, reading, weights), vector(layers)
     for turn in range(_MOST_ROUNDS):
         noise = _noise(reading, start.filters)
         if fresh:
@@ -102,12 +102,14 @@ def regress(segment: Segment, inputs: Array, reading: Reading, start: Start) -> 
 
         estimates = leave_one_out(spectrum, cross, targets, loading, fit.choice.scale)
         for m in range(layers):
+            if not (fresh or chosen_at == noise or moved[m] > _SETTLED):  # it would come out the same
+                continue
             _replace_estimates(segment, reading, m, estimates[m], roots)
             row = reading.rows[m]  # other tracks are tried again only under weights that are clearly better
             explain(segment, reading, m, not turn or SLACK * row.variance < row.searched)
         moved, new_weights = _movement(segment, reading, targets, roots), symbol_weights(segment, reading)
         fresh = _differ(weights, new_weights)
-        if turn == _MOST_ROUNDS - 1 or (moved < _SETTLED and not fresh):
+        if turn == _MOST_ROUNDS - 1 or (moved.mean() < _SETTLED and not fresh):
             break
         weights = new_weights if fresh else weights
         targets, roots = weighted_training(segment, reading, weights)
@@ -120,19 +122,19 @@ def regress(segment: Segment, inputs: Array, reading: Reading, start: Start) -> 
 
 
 @kernel
-def _movement(segment: Segment, reading: Reading, targets: Array, roots: Array) -> float:
-    """How far the decisions have moved from the weighted `targets`, as a share of the error.
+def _movement(segment: Segment, reading: Reading, targets: Array, roots: Array) -> Array:
+    """How far each layer's decisions have moved from the weighted `targets`, as a share of the error.
 
     It counts for more on a layer that is less sure of them, since that gets where it is going more slowly.
     """
-    result = 0.0
+    result = vector(len(segment.layers))
     for m, layer in enumerate(segment.layers):
         latest, change, count = reading.targets[m, segment.lead :], 0.0, 0.0
         for i, root in enumerate(roots):
             change, count = change + abs2(scaled(latest[i], root) - targets[m, i]), count + root * root
         pace = max(trust_of(segment, reading, m), FULL_TRUST) ** 2
-        result += change / (count * min(reading.rows[m].variance, layer.expected) * pace + TINY)
-    return result / len(segment.layers)
+        result[m] = change / (count * min(reading.rows[m].variance, layer.expected) * pace + TINY)
+    return result
 
 
 @kernel

@@ -82,10 +82,11 @@ def symbol_weights(segment: Segment, reading: Reading) -> Array:
 
 
 @kernel
-def trust_of(segment: Segment, reading: Reading, layer: int) -> float:
+def trust_of(segment: Segment, reading: Reading, row: int) -> float:
     """The share of the doubt about a Gaussian symbol that knowing the constellation removes, 0 to 1."""
-    row, power = reading.rows[layer], alphabet_for(segment, layer).power
-    return max(1 - row.doubt * (power + row.variance) / (power * row.variance), 0.0)
+    this = reading.rows[row]
+    power = alphabet_for(segment, this.layer).power
+    return max(1 - this.doubt * (power + this.variance) / (power * this.variance), 0.0)
 
 
 @kernel
