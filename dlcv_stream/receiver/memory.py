@@ -26,7 +26,7 @@ def advance(state: State, link: int, sent: Array, samples: Array) -> None:
         return
     for f, factor in enumerate(state.factors):
         if factor > 0:
-            _decay(yy[f], yy[-1], factor, xx[f, -1] > 0)
+            _decay(yy[f - len(state.factors)], yy[0], factor, xx[f, -1] > 0)
             _decay(xy[f], xy[-1], factor, xx[f, -1] > 0)
             for m in range(xx.shape[1]):
                 xx[f, m] = factor * (xx[f, m] + xx[-1, m])

@@ -87,8 +87,8 @@ class State(NamedTuple):
     filters: Array  # (L, M, N + 1)
     training: Array  # (L, room): see `training.hold`
     tails: Array  # (L, M, TAIL)
-    yy: Array  # (L, F + 1, N + 1, N + 1): a past for each factor, then the newest frame
-    xy: Array  # (L, F + 1, M, N + 1)
+    yy: Array  # (L, ·, N + 1, N + 1): the newest frame's, then a past for each factor but 0
+    xy: Array  # (L, F + 1, M, N + 1): a past for each factor, then the newest frame's
     xx: Array  # (L, F + 1, M + 1): each layer's Σ|x|², then the number of symbols
 
 
@@ -103,7 +103,7 @@ def shapes_of(
         "filters": (links, layers, inputs),
         "training": (links, rank * (1 + inputs + layers + length) + length * (antennas + layers + 1)),
         "tails": (links, layers, TAIL * deciding),
-        "yy": (links, sets, summed, summed),
+        "yy": (links, 1 + sum(factor > 0 for factor in factors), summed, summed),
         "xy": (links, sets, layers, summed),
     }
 
@@ -153,19 +153,19 @@ def remembers(state: State) -> bool:
 
 @inlined
 def newest_of(state: State, link: int) -> Sums:
-    return Sums(state.yy[link, -1], state.xy[link, -1], state.xx[link, -1, :-1], state.xx[link, -1, -1])
+    return Sums(state.yy[link, 0], state.xy[link, -1], state.xx[link, -1, :-1], state.xx[link, -1, -1])
 
 
 @inlined
 def past_of(state: State, link: int, rung: int) -> Sums:
     size = state.xx[link, rung, -1] if remembers(state) else 0.0
-    return Sums(state.yy[link, rung], state.xy[link, rung], state.xx[link, rung, :-1], size)
+    return Sums(state.yy[link, rung - len(state.factors)], state.xy[link, rung], state.xx[link, rung, :-1], size)
 
 
 @kernel
 def set_newest(state: State, link: int, sums: Sums) -> None:
     layers, inputs = state.xy.shape[2:]
-    assign(state.yy[link, -1], resized(sums.yy, inputs, inputs), 1.0)
+    assign(state.yy[link, 0], resized(sums.yy, inputs, inputs), 1.0)
     assign(state.xy[link, -1], resized(sums.xy, layers, inputs), 1.0)
     for m in range(layers):
         state.xx[link, -1, m] = sums.xx[m]
