@@ -77,7 +77,8 @@ temporal_choice, temporal_choice_between = minimizers(temporal_curve)
 @kernel
 def leave_one_out(spectrum: Spectrum, cross: Array, targets: Array, loading: float, scale: float) -> Array:
     """Each training symbol as the weights trained without it estimate it, (M, T)."""
-    factors = resolvent(spectrum.values, max(loading, 1e-6 * spectrum.values[-1]), 1.0)  # 0/0 if unloaded
+    least = 1e-6 * spectrum.values[-1] if len(spectrum.values) else 0.0  # 0/0 if unloaded
+    factors = resolvent(spectrum.values, max(loading, least), 1.0)
     leverages = weighted_energies(spectrum.scores, factors)
     estimates = product(scale_columns(cross, factors), adjoint(spectrum.scores))
     inflation = vector(len(leverages))

@@ -81,3 +81,13 @@ def test_pilots_off_the_constellation_raise_no_false_alarm(name):
     frames = Link(8, 2, 48, 200, 30, "dft", name, 0).frames(100)
     results = [dlcv.equalize(frame.pilots, frame.rx_pilots, frame.rx_data, constellation=name) for frame in frames]
     assert {result.status for result in results} == {"ok"}
+
+
+def test_square_pilots_without_noise_leave_a_dense_constellation_whole():
+    rng, points = np.random.default_rng(2), dlcv.constellation_points("256qam")
+    pilots = np.array([[1, 1], [1, -1]], complex)
+    for _ in range(100):
+        data = rng.choice(points, (2, 100))
+        y = (rng.normal(size=(2, 2)) + 1j * rng.normal(size=(2, 2))) @ np.hstack([pilots, data])
+        out = dlcv.equalize(pilots, y[:, :2], y[:, 2:], constellation="256qam", unbiased=True)
+        assert np.abs(out.symbols - data).max() < 1e-3

@@ -4,18 +4,20 @@ import math
 from typing import NamedTuple
 
 from ...compiled.jit import inlined, kernel
+from ...compiled.matrices import sum_of
 from ..chance import ENOUGH, PRICE, exceeds
 from .alphabets import CLUSTERED
 from .lock import expected_lock
 from .model import Reading, Segment, alphabet_for, anchor_of, copy_row, draw_line
 from .offset import offset_price, search_data
 from .refit import SETTLED, refit
-from .score import least_error
+from .score import least_error, unhit
 from .steps import propose_steps
 from .wander import follow, wanders
 from .weights import renewals
 
 _ROUGH = 0.05  # nats a symbol: a variance that is 1.3 dB out leads to much the same decisions
+_LEAST_FOLLOWED = 0.75  # of the data: a loop that may discard half of them fits any richer constellation
 
 
 class _Attempt(NamedTuple):
@@ -72,6 +74,9 @@ def explain(segment: Segment, reading: Reading, row: int, searching: bool) -> No
             if attempt.looping:
                 follow(segment, reading, spare, alphabet, attempt.offset, attempt.variance)
             refit(segment, reading, spare, alphabet, SETTLED)
+            followed = sum_of(unhit(segment, reading, spare))
+            if attempt.looping and followed < _LEAST_FOLLOWED * (length - sum_of(segment.known)):
+                continue
             if _standing(segment, reading, spare) > _standing(segment, reading, row) + SETTLED:
                 copy_row(reading, row, reading, spare)
                 if _is_plain(segment, reading, row):

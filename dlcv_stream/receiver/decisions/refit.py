@@ -31,6 +31,9 @@ def refit(segment: Segment, reading: Reading, row: int, alphabet: Alphabet, enou
     for _ in range(_MOST_PASSES):
         uneven, this.uneven = this.uneven, False
         decide(segment, reading, row, alphabet)
+        if _is_overrated(segment, reading, row, alphabet):  # doubt that is not there would move the gain
+            this.variance = max(this.miss, ROUNDING * alphabet.power)
+            decide(segment, reading, row, alphabet)
         errors = reading.errors[row]
         # Errors far above the expected may have a few good symbols among them, which must not be given up.
         far_above = sum_of(errors) > HIT * this.variance * len(errors)
@@ -46,6 +49,13 @@ def refit(segment: Segment, reading: Reading, row: int, alphabet: Alphabet, enou
         if nats < (SETTLED if this.offset else enough):  # a slope that is a little out would pass for wander
             break
     check_lock(segment, reading, row, alphabet)
+
+
+@kernel
+def _is_overrated(segment: Segment, reading: Reading, row: int, alphabet: Alphabet) -> bool:
+    """Whether many symbols sit on their points, though the variance says that they should not."""
+    this, many = reading.rows[row], len(segment.known) - sum_of(segment.known) > 2 * ENOUGH
+    return many and this.miss < CLUSTERED * alphabet.spacing < this.variance and HIT * this.miss < this.variance
 
 
 @kernel
