@@ -16,6 +16,7 @@ import numba
 from numba.core import event
 
 _log = logging.getLogger(__name__)
+_IMPORT = re.compile(r"^ *(?:from ([\w.]+) )?import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 class _NotCached(Exception):
@@ -75,8 +76,10 @@ def _source_digest(function: Callable[..., Any]) -> str:
         module = sys.modules[name]
         source = Path(module.__file__ or "").read_text(encoding="utf-8")
         digest.update(source.encode())
-        for imported in re.findall(r"^ *from ([\w.]+) import", source, re.MULTILINE):
-            found = importlib.util.resolve_name(imported, module.__package__)
-            if found.partition(".")[0] in (package, root) and found in sys.modules and found not in names:
-                names.append(found)
+        for origin, listed in _IMPORT.findall(source):
+            origin = importlib.util.resolve_name(origin, module.__package__)
+            for found in (origin, *(f"{origin}.{name}".lstrip(".") for name in re.findall(r"[\w.]+", listed))):
+                ours = found.partition(".")[0] in (package, root) and getattr(sys.modules.get(found), "__file__", None)
+                if ours and found not in names:
+                    names.append(found)
     return digest.hexdigest()[:12]

@@ -77,8 +77,7 @@ temporal_choice, temporal_choice_between = minimizers(temporal_curve)
 @kernel
 def leave_one_out(spectrum: Spectrum, cross: Array, targets: Array, loading: float, scale: float) -> Array:
     """Each training symbol as the weights trained without it estimate it, (M, T)."""
-    least = 1e-6 * spectrum.values[-1] if len(spectrum.values) else 0.0  # 0/0 if unloaded
-    factors = resolvent(spectrum.values, max(loading, least), 1.0)
+    factors = resolvent(spectrum.values, max(loading, 1e-6 * spectrum.values[-1]), 1.0)  # 0/0 if unloaded
     leverages = weighted_energies(spectrum.scores, factors)
     estimates = product(scale_columns(cross, factors), adjoint(spectrum.scores))
     inflation = vector(len(leverages))

@@ -10,7 +10,7 @@ from ..loading.choose import Rule
 from .decisions.alphabets import Alphabets, alphabets_of
 from .decisions.demapping import log_ratios
 from .inputs import DOUBLE, as_signal, precision_of, stacked
-from .links import BASE_VAR, GAIN, UNIT, process_links
+from .links import BASE_VAR, CARRIER_OFFSET, GAIN, NOISE_VAR, UNIT, process_links
 from .options import Options
 from .state import State
 from .threads import share_out
@@ -87,7 +87,7 @@ class Engine:
 
         llrs = _llrs(symbols, per_layer, variances, alphabets, real) if demapping else None
         if options.unbiased:
-            gains = per_layer[0]
+            gains = per_layer[GAIN]
             inverses = np.divide(1, gains, out=np.zeros_like(gains), where=gains > 0)
             symbols *= inverses[:, :, None].astype(symbols.real.dtype)
             weights *= inverses[:, None, :]
@@ -99,11 +99,11 @@ class Engine:
             per_layer = per_layer.reshape(5, *leading, layers)
             gamma, alpha, method, memory, status, age = per_link.T.reshape(6, *leading).copy()
             method, status, age = _METHODS[method.astype(int)], _STATUSES[status.astype(int)], age.astype(int)
-            gain, noise_var, offset = per_layer[:3]
+            gain, noise_var, offset = per_layer[GAIN], per_layer[NOISE_VAR], per_layer[CARRIER_OFFSET]
             weights, dc_offset = weights[..., :-1, :], weights[..., -1, :]
         else:
             symbols, weights, dc_offset = symbols[0], weights[0, :-1], weights[0, -1]
-            gain, noise_var, offset = per_layer[0, 0], per_layer[1, 0], per_layer[2, 0]
+            gain, noise_var, offset = per_layer[GAIN, 0], per_layer[NOISE_VAR, 0], per_layer[CARRIER_OFFSET, 0]
             gamma, alpha, method, memory, status, age = per_link.tolist()[0]
             method, status, age = METHODS[int(method)], STATUSES[int(status)], int(age)
         result = Equalized(

@@ -70,7 +70,8 @@ def choose_weights(
 
     final, witness = length > 0 and record.pending, math.inf
     if blind:  # the spatial cost is this frame's only witness of the noise, and the only one that ageing leaves alone
-        unpredictable = 1 - degrees_of_freedom(fit.spectrum.values, validated.choice.loading) / antennas
+        hidden = fit.spectrum.values[-1] / math.sqrt(max(length, 1))  # by chance in the data's covariance
+        unpredictable = 1 - degrees_of_freedom(fit.spectrum.values, max(validated.choice.loading, hidden)) / antennas
         witness = validated.choice.cost * unpredictable
     # Novelty that has risen is added to the errors later, and must not count twice.
     novelty = calm_news.novelty if calm_news.rise == 1 or not record.freedom else 0.0

@@ -51,7 +51,7 @@ def test_the_cache_sees_a_change_in_any_module_and_in_the_checking_of_bounds(tmp
     (tmp_path / "user" / "deep" / "place.py").write_text("PLACE = 0\n")
     (tmp_path / "user" / "top.py").write_text(
         "from dlcv_stream.compiled.jit import entry\nfrom dlcv_stream.compiled.lanes import load, total\n"
-        "from .deep.place import PLACE\n@entry\ndef add(a):\n    return total(load(a, PLACE))\n"
+        "from .deep import place\nPLACE = place.PLACE\n@entry\ndef add(a):\n    return total(load(a, PLACE))\n"
     )
     code = "import numpy, user.top; print(user.top.add(numpy.arange(16.0)[:8]))"
     assert python(code, tmp_path).stdout == "28.0\n"

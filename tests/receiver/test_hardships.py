@@ -74,6 +74,18 @@ def test_a_stretch_that_is_hit_neither_spoils_nor_flatters_the_rest(hardship):
     assert abs(np.median([np.log2(result.mse / result.noise_var) for result in results])) < 1
 
 
+def test_decisions_outvote_a_third_of_the_pilots_that_the_last_burst_reaches_into():
+    rng, errors = np.random.default_rng(3), []
+    for _ in range(40):
+        x, paths = rng.choice(QPSK, (1, 632)), gaussian(rng, 4) * 0.7 ** np.arange(4)
+        clean = np.pad(np.convolve(x[0], paths / np.linalg.norm(paths)), (4, 3)) + 0.1 * gaussian(rng, 642)
+        for samples in (clean, np.r_[gaussian(rng, 10), clean[10:]]):
+            y = np.lib.stride_tricks.sliding_window_view(samples, 11).T
+            symbols = dlcv.equalize(x[:, :32], y[:, :32], y[:, 32:], constellation="qpsk").symbols
+            errors.append(decibels(abs(symbols - x[:, 32:]) ** 2))
+    assert np.mean(np.subtract(errors[1::2], errors[::2]) > 1) < 0.15
+
+
 @pytest.mark.parametrize("step", [-8, -2, 3, 9])
 def test_a_gain_step_is_followed(step):
     frames = list(replace(BASE, antennas=8, gain_step=step).frames(30))
@@ -176,6 +188,12 @@ def test_a_constellation_on_another_scale_than_the_pilots_is_mended_and_reported
 def test_as_many_pilots_and_antennas_as_layers_do_as_well_as_zero_forcing():
     frames = list(Link(2, 2, 2, 100, 200, constellation="256qam", correlation=0).frames(50))
     assert decibels([result.mse for result in alone(frames)]) < -100
+
+
+def test_with_nothing_to_spare_chance_does_not_pass_for_a_clean_link():
+    frames = list(Link(4, 4, 4, correlation=0).frames(500))
+    assert max(min(result.mse / result.noise_var) for result in alone(frames, unbiased=True)) < 20
+    assert np.mean([result.status != "ok" for result in alone(frames, constellation="qpsk")]) < 0.01
 
 
 def test_without_decisions_the_symbols_are_the_pilots_and_the_llrs_honest():

@@ -2,8 +2,10 @@
 
 from ...compiled.jit import kernel
 from ...compiled.matrices import (
+    TINY,
     Array,
     assign,
+    energy,
     resized,
     scale_rows,
     sum_of,
@@ -43,7 +45,7 @@ def improve(
     record.constant = record.constant or constant_for(segment.samples)
     record.gathered += len(segment.samples) - int(sum_of(segment.known))
     uses_constant = filters[:, antennas].any()
-    if record.gathered < _REFIT_SHARE * antennas:
+    if record.gathered < _REFIT_SHARE * antennas or energy(segment.samples) < TINY:  # silence spans no direction
         _trust_first(segment, first, trusted)
         targets, roots = weighted_training(segment, first, symbol_weights(segment, first))
         samples = scale_rows(with_constant(segment.samples, record.constant * uses_constant), roots)

@@ -89,10 +89,11 @@ def alphabet_of(alphabets: Alphabets, layer: int, unit: float) -> Alphabet:
 
 
 @inlined
-def raised(symbol: complex, order: int) -> complex:
+def raised(real: Any, imag: Any, order: int) -> tuple[Any, Any]:
+    """A complex number, or lanes of them, to the power 2, 4 or 8."""
     while order > 1:
-        symbol, order = symbol * symbol, order // 2
-    return symbol
+        real, imag, order = real * real - imag * imag, 2.0 * real * imag, order // 2
+    return real, imag
 
 
 @inlined

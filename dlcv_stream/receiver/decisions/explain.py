@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from ...compiled.jit import inlined, kernel
 from ...compiled.matrices import sum_of
-from ..chance import ENOUGH, PRICE, exceeds
+from ..chance import ENOUGH, HIT, PRICE, exceeds
 from .alphabets import CLUSTERED
 from .lock import expected_lock
 from .model import Reading, Segment, alphabet_for, anchor_of, copy_row, draw_line
 from .offset import offset_price, search_data
 from .refit import SETTLED, refit
-from .score import least_error, unhit
+from .score import is_hit, least_error, unhit, witnesses
 from .steps import propose_steps
 from .wander import follow, wanders
 from .weights import renewals
@@ -44,6 +44,7 @@ def explain(segment: Segment, reading: Reading, row: int, searching: bool) -> No
         return
     refit(segment, reading, row, alphabet, SETTLED)
     shares, widened = renewals(segment, reading, row), this.variance
+    least_followed = _LEAST_FOLLOWED * (length - sum_of(segment.known))
     for stepping in (False, True):
         copy_row(reading, spare, reading, row)
         draw_line(reading.track[spare], layer, anchor, 0.0)
@@ -74,8 +75,7 @@ def explain(segment: Segment, reading: Reading, row: int, searching: bool) -> No
             if attempt.looping:
                 follow(segment, reading, spare, alphabet, attempt.offset, attempt.variance)
             refit(segment, reading, spare, alphabet, SETTLED)
-            followed = sum_of(unhit(segment, reading, spare))
-            if attempt.looping and followed < _LEAST_FOLLOWED * (length - sum_of(segment.known)):
+            if attempt.looping and sum_of(unhit(segment, reading, spare)) < least_followed:
                 continue
             if _standing(segment, reading, spare) > _standing(segment, reading, row) + SETTLED:
                 copy_row(reading, row, reading, spare)
@@ -118,13 +118,28 @@ def _standing(segment: Segment, reading: Reading, row: int) -> float:
 def _is_plain(segment: Segment, reading: Reading, row: int) -> bool:
     """Whether the row is all that its pilots promised, so that no other track need be tried."""
     this, layer, length = reading.rows[row], segment.layers[reading.rows[row].layer], len(segment.known)
-    if this.uneven or this.lost < length or exceeds(this.variance, length, layer.expected, ENOUGH, PRICE):
+    alphabet, variance = alphabet_for(segment, this.layer), min(this.variance, layer.variance)
+    if variance > HIT * alphabet.power:  # no track shows under so much noise
+        return True
+    if this.lost < length or exceeds(this.variance, length, layer.expected, ENOUGH, PRICE):
         return False
-    alphabet = alphabet_for(segment, this.layer)
-    possible = expected_lock(segment, min(this.variance, layer.variance), alphabet)
+    if this.uneven and _has_hit_stretch(segment, reading, row):
+        return False
+    possible = expected_lock(segment, variance, alphabet)
     locked = this.lock if alphabet.order else this.score
     # Lock gives about +possible and a spin −possible. With less than the price at stake, no search could prove a thing.
     return (possible < PRICE or locked > min(possible / 2 - PRICE, 2 * PRICE)) and not wanders(reading, row)
+
+
+@kernel
+def _has_hit_stretch(segment: Segment, reading: Reading, row: int) -> bool:
+    """Whether the row is hit where a wrong track could be the cause: on its pilots, or on enough data in a run."""
+    witness, run = witnesses(segment, reading, row), 0.0
+    for i, known in enumerate(segment.known):
+        run = (run + 1 - known) * is_hit(reading, row, i)
+        if run >= ENOUGH or (witness[i] and is_hit(reading, row, i)):
+            return True
+    return False
 
 
 @kernel

@@ -5,13 +5,14 @@ a tone all fit. Only the pilots and the layers' independence tell them apart.
 """
 
 import math
+from typing import Any
 
-from ...compiled.jit import kernel
+from ...compiled.jit import inlined, kernel
 from ...compiled.matrices import TINY, Array, abs2, adjoint, hermitian_product, matrix, sum_of, vector
 from ..chance import DOUBT, ENOUGH, HIT, PRICE, SLACK, exceeds
 from .alphabets import CLUSTERED
 from .model import Reading, Segment, alphabet_for
-from .score import BEST_STRETCH, least_error, weight_at
+from .score import BEST_STRETCH, least_error, weight_at, witnesses
 
 OWN, ASKEW, FOREIGN = 1.0, 0.0, -1.0
 
@@ -54,8 +55,9 @@ def _agrees_with_pilots(segment: Segment, reading: Reading, layer: int) -> tuple
     sent = errors = pilot_level = data_level = data_count = decided = 0.0
     if not segment.witness.any():
         return True, 0.0
+    witness = witnesses(segment, reading, layer) if this.uneven else segment.witness
     for i in range(len(segment.known)):
-        if segment.witness[i]:
+        if witness[i]:
             pilot = segment.sent[layer, i]
             sent, shared = sent + abs2(pilot), shared + reading.symbols[layer, i] * pilot.conjugate()
             errors, pilot_level = errors + reading.errors[layer, i], pilot_level + reading.track[layer, i].real
@@ -65,7 +67,7 @@ def _agrees_with_pilots(segment: Segment, reading: Reading, layer: int) -> tuple
             data_level += weight * reading.track[layer, i].real
     if not sent:
         return True, 0.0
-    count = sum_of(segment.witness)
+    count = sum_of(witness)
     turned = abs(shared.imag) > shared.real * math.tan(math.pi / max(alphabet.order, 4))
     large = errors > min(_NEARER * sent, HIT * count * segment.layers[layer].expected)
     unlike = large and exceeds(errors / count, count, this.variance, len(segment.known), PRICE)
@@ -90,11 +92,17 @@ def _fits(segment: Segment, reading: Reading, layer: int) -> bool:
     return not exceeds(least, BEST_STRETCH, carried.expected, ENOUGH, DOUBT)
 
 
+@inlined
+def may_be_tone(layer: Any) -> bool:
+    """Whether the pilots are a tone, and no decisions have yet shown that the layer is more."""
+    return abs2(layer.tone) >= 1 / SLACK
+
+
 @kernel
 def _is_tone(segment: Segment, reading: Reading, layer: int) -> bool:
     """Whether the pilots are a tone and the data only carries it on. An interfering tone would look just so."""
     tone, z, row = segment.layers[layer].tone, reading.estimates[layer], reading.rows[layer]
-    if abs2(tone) < 1 / SLACK:
+    if not may_be_tone(segment.layers[layer]):
         return False
     renewed = power = count = 0.0  # differences overlap, so they are worth half their count
     for i in range(1, len(z)):

@@ -5,13 +5,15 @@ raised to the order of symmetry, symbols have a mean that noise of any strength 
 """
 
 import math
+from typing import Any
 
+from ...compiled.functions import load_parts
 from ...compiled.jit import inlined, kernel
-from ...compiled.matrices import abs2, sum_of
+from ...compiled.lanes import WIDTH, load_some, splat, store
+from ...compiled.matrices import Array, abs2, blank, sum_of
 from ..chance import PRICE
 from .alphabets import CLUSTERED, Alphabet, raised
 from .model import Reading, Segment
-from .score import variance_at
 from .weights import renewals
 
 
@@ -22,22 +24,34 @@ def check_lock(segment: Segment, reading: Reading, row: int, alphabet: Alphabet)
     this.lock, this.lost = math.inf, length
     if not alphabet.order or (this.variance < CLUSTERED * alphabet.spacing and not (this.uneven or this.wanders)):
         return
-    shares, spread = renewals(segment, reading, row), _spread(this.variance, alphabet)
+    shares, evidences = renewals(segment, reading, row), _evidences(segment, reading, row, alphabet)
     # A loss at a place that is sought costs more evidence than one from the start.
     evidence, highest, start, counted = 0.0, math.log(length), 0, False
     for i in range(length):
         if segment.known[i] or shares[i] < 1:  # repeated symbols have a mean of their own
             continue
-        if this.uneven:
-            spread = _spread(variance_at(reading, row, i), alphabet)
-        along = (raised(reading.symbols[row, i], alphabet.order) * alphabet.line.conjugate()).real
-        evidence, counted = evidence + segment.axes * (2 * along - abs2(alphabet.line)) / spread, True
+        evidence, counted = evidence + evidences[i], True
         if evidence > highest:
             highest, start = evidence, i
         elif evidence < highest - PRICE - math.log(length) and this.lost == length:
             this.lost = start
     if counted:
         this.lock = evidence
+
+
+@kernel
+def _evidences(segment: Segment, reading: Reading, row: int, alphabet: Alphabet) -> Array:
+    """Each symbol's, in nats, that the constellation stands still."""
+    this, line, out = reading.rows[row], alphabet.line, blank(len(segment.known))
+    weight = splat(segment.axes / _spread(this.variance, alphabet))
+    for i in range(0, len(out), WIDTH):
+        count = len(out) - i
+        real, imag = load_parts(reading.symbols[row], i, count)
+        real, imag = raised(real, imag, alphabet.order)
+        if this.uneven:
+            weight = segment.axes / _spread(load_some(reading.variances[row], i, count), alphabet)
+        store(out, i, weight * (2.0 * (real * line.real + imag * line.imag) - abs2(line)), count)
+    return out
 
 
 @kernel
@@ -48,9 +62,10 @@ def expected_lock(segment: Segment, variance: float, alphabet: Alphabet) -> floa
 
 
 @inlined
-def _spread(variance: float, alphabet: Alphabet) -> float:
-    """E|x + e|²ᵒʳᵈᵉʳ, or a little more."""
-    order, ratio, result = alphabet.order, variance / alphabet.moment, 1.0
-    for k in range(order, 0, -1):
-        result = 1 + result * ratio * (order - k + 1) ** 2 / k
-    return result * raised(alphabet.moment + 0j, order).real
+def _spread(variance: Any, alphabet: Alphabet) -> Any:
+    """E|x + e|²ᵒʳᵈᵉʳ, or a little more; of a number or of lanes."""
+    order, ratio = alphabet.order, variance * (1 / alphabet.moment)
+    result = 1.0 + ratio * (1 / order)
+    for k in range(order - 1, 0, -1):
+        result = 1.0 + result * ratio * ((order - k + 1) ** 2 / k)
+    return result * raised(alphabet.moment, 0.0, order)[0]

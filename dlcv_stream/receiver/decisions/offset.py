@@ -202,7 +202,7 @@ def search_data(segment: Segment, reading: Reading, row: int, alphabet: Alphabet
     for i in range(len(values)):
         size = this.gain * math.exp(reading.track[row, start + i].real) * math.sqrt(alphabet.peak)
         value = scaled(values[i], (1 - segment.known[start + i]) / max(size, math.sqrt(abs2(values[i]))))
-        values[i] = raised(value, alphabet.order)
+        values[i] = complex(*raised(value.real, value.imag, alphabet.order))
     step = math.pi / len(values)
     side = int(alphabet.order * MAX_OFFSET / step) + 1
     powers = vector(padded(2 * side + 1))

@@ -20,6 +20,7 @@ from .weights import FULL_TRUST, trust_of
 SETTLED = 1.0  # nats, which is what fitting one complex number to noise gains
 _MOST_PASSES = 5  # each gains less than the last, and the next round of learning goes on from them
 _LEAST_HOLD = 0.1  # of a sure decision's on the gain: the data's power still ties the gain to the variance
+_NEAR = 1 / 12  # of the squared spacing: half the miss of symbols that lie anywhere between the points
 _MOST_SHRINKING = 0.5  # of a gain or an error in one pass: beyond that, a step is no longer near linear
 
 
@@ -55,7 +56,8 @@ def refit(segment: Segment, reading: Reading, row: int, alphabet: Alphabet, enou
 def _is_overrated(segment: Segment, reading: Reading, row: int, alphabet: Alphabet) -> bool:
     """Whether many symbols sit on their points, though the variance says that they should not."""
     this, many = reading.rows[row], len(segment.known) - sum_of(segment.known) > 2 * ENOUGH
-    return many and this.miss < CLUSTERED * alphabet.spacing < this.variance and HIT * this.miss < this.variance
+    doubtful = this.variance > max(2 * this.miss, CLUSTERED * alphabet.spacing)
+    return many and doubtful and this.miss < _NEAR * alphabet.spacing
 
 
 @kernel
@@ -73,9 +75,6 @@ def _refit_variance(
     count = mass * mass / squares
     # An error cannot grow beyond the power that there is: lost samples are no noise.
     variance = growth * min(max(errors - gained, _MOST_SHRINKING * errors), max(power, mass * this.variance)) / mass
-    # Symbols that sit on their points are sure, however doubtful an overrated variance made them seem.
-    if not this.uneven and count > 2 * ENOUGH and this.miss < CLUSTERED * alphabet.spacing:
-        variance = min(variance, this.miss)
     variance = topped_up(variance, count, segment.layers[this.layer].variance, ENOUGH)
     variance = max(variance, ROUNDING * alphabet.power)
     ratio, nats = variance / this.variance, gained / this.variance

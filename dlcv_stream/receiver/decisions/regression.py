@@ -160,7 +160,7 @@ def _noise(reading: Reading, filters: Array) -> float:
 def _choose(spectrum: Spectrum, cross: Array, targets: Array, near: float, rule: Rule) -> Choice:
     stride = max(min(targets.size // _SCORED, targets.shape[1] // FEWEST), 1)
     problem = TemporalProblem(spectrum, cross, targets, stride)
-    centre = min(near, spectrum.values[0]) if len(spectrum.values) else near  # silence spans no direction
+    centre = min(near, spectrum.values[0])
     return temporal_choice_between(problem, centre / _WINDOW, centre * _WINDOW, rule.shrinkage)
 
 

@@ -8,8 +8,9 @@ import math
 
 from ...compiled.functions import cis, exp, load_parts, log, store_parts
 from ...compiled.jit import inlined, kernel
-from ...compiled.lanes import WIDTH, Lanes, below, counting, load, load_some, most, smaller, splat, store, total
-from ...compiled.matrices import TINY, Array, abs2, blank, sum_of, table
+from ...compiled.lanes import WIDTH, Lanes, below, counting, larger, load, load_some, most, smaller, splat, store, total
+from ...compiled.matrices import TINY, Array, abs2, blank, sum_of
+from ..chance import ENOUGH, HIT
 from .alphabets import Alphabet, posterior
 from .model import Reading, Segment
 
@@ -81,59 +82,79 @@ def astray_variance(symbol: complex, variance: float, alphabet: Alphabet) -> flo
 @kernel
 def weigh(segment: Segment, reading: Reading, row: int, alphabet: Alphabet) -> None:
     """Fill in the row's score and each symbol's variance, its mean under the chain given the whole segment."""
-    this, symbols, axes = reading.rows[row], reading.symbols[row], segment.axes
+    this, symbols, length = reading.rows[row], reading.symbols[row], len(segment.known)
     step = max(math.log(_LEAST_STEP), math.log(alphabet.power / this.variance) / (WIDTH - 2))
-    first, astray = below(counting(), 1), below(WIDTH - 2, counting())
-    ladder = (1.0 - astray) * this.variance * exp(step * counting())
+    first, astray, ladder = below(counting(), 1), below(WIDTH - 2, counting()), this.variance * exp(step * counting())
+    likes, score = _likelihoods(segment, reading, row, alphabet, ladder)
     # On a switch the next state is the first one half the time, and else any other.
     entry, switch = 0.5 * (first + (1.0 - first) / (WIDTH - 1)), 2.0 * (ENTER * first + LEAVE * (1.0 - first))
-    likes, forward = table(len(symbols), WIDTH), table(len(symbols), WIDTH)
-    belief, score = first, 0.0
-    for i, symbol in enumerate(symbols):
-        spread = astray_variance(symbol, this.variance, alphabet)
-        variances = ladder + astray * spread
-        if segment.known[i]:
-            exponent = (-axes * abs2(symbol - segment.sent[this.layer, i])) / variances
-        else:
-            exponent = posterior(splat(symbol.real), splat(symbol.imag), axes / variances, alphabet)[3]
-        exponent = (1.0 - astray) * exponent - astray * (axes * abs2(symbol) / spread) - axes * log(variances)
-        top = most(exponent)
-        like = exp(exponent - top)
-        belief = like * _mixed(belief, switch, entry)
-        mass = total(belief)
-        belief = belief / mass
-        score += (1 - segment.known[i]) * (top + math.log(mass))
-        store(likes, i * WIDTH, like, WIDTH)
+    forward, masses, belief = blank(length * WIDTH), blank(length), first
+    for i in range(length):
+        like = load(likes, i * WIDTH)
+        belief = like * ((1.0 - switch) * belief + total(switch * belief) * entry) * (1 / total(belief))
         store(forward, i * WIDTH, belief, WIDTH)
+        masses[i] = 1.0 if segment.known[i] else total(belief)
+    for i in range(0, length, WIDTH):
+        score += total(log(load_some(masses, i, length - i) + below(length - i - 1, counting())))
     ahead, power, weights = splat(1.0), 0.0, TINY
-    for i in range(len(symbols) - 1, -1, -1):
+    for i in range(length - 1, -1, -1):
         belief = load(forward, i * WIDTH) * ahead
-        variances = ladder + astray * astray_variance(symbols[i], this.variance, alphabet)
+        variances = (1.0 - astray) * ladder + astray * astray_variance(symbols[i], this.variance, alphabet)
         reading.variances[row, i] = total(belief * variances) / total(belief)
         weight = (1 - segment.known[i]) / reading.variances[row, i]
         power, weights = power + weight * abs2(symbols[i]), weights + weight
         ahead = ahead * load(likes, i * WIDTH)
-        ahead = ahead / total(ahead)
-        ahead = (1.0 - switch) * ahead + switch * total(entry * ahead)
-    this.score = score - (len(symbols) - sum_of(segment.known)) * axes * _gaussian(
-        power / weights, this.variance, alphabet
-    )
+        ahead = (1.0 - switch) * ahead * (1 / total(entry * ahead)) + switch
+    unknowns = length - sum_of(segment.known)
+    this.score = score - unknowns * segment.axes * _gaussian(power / weights, this.variance, alphabet)
 
 
-@inlined
-def _mixed(belief: Lanes, switch: Lanes, entry: Lanes) -> Lanes:
-    return (1.0 - switch) * belief + total(switch * belief) * entry
-
-
-@inlined
-def variance_at(reading: Reading, row: int, column: int) -> float:
-    return reading.variances[row, column] if reading.rows[row].uneven else reading.rows[row].variance
+@kernel
+def _likelihoods(
+    segment: Segment, reading: Reading, row: int, alphabet: Alphabet, ladder: Lanes
+) -> tuple[Array, float]:
+    """Each symbol's in each state, over that in its likeliest; and the data's log-likelihood in those."""
+    this, symbols, axes, astray = reading.rows[row], reading.symbols[row], segment.axes, below(WIDTH - 2, counting())
+    strays, floor = blank(len(symbols)), splat(alphabet.power + this.variance)
+    for i in range(0, len(symbols), WIDTH):
+        real, imag = load_parts(symbols, i, len(symbols) - i)
+        powers = real * real + imag * imag
+        spreads = larger(floor, powers)  # `astray_variance`, in lanes
+        store(strays, i, -axes * (powers / spreads + log(spreads)), len(symbols) - i)
+    likes, sharpness, widths, score = blank(len(symbols) * WIDTH), axes / ladder, axes * log(ladder), 0.0
+    for i, symbol in enumerate(symbols):
+        if segment.known[i]:
+            exponent = -abs2(symbol - segment.sent[this.layer, i]) * sharpness
+        else:
+            exponent = posterior(splat(symbol.real), splat(symbol.imag), sharpness, alphabet)[3]
+        exponent = (1.0 - astray) * (exponent - widths) + astray * strays[i]
+        top = most(exponent)
+        store(likes, i * WIDTH, exp(exponent - top), WIDTH)
+        score += (1 - segment.known[i]) * top
+    return likes, score
 
 
 @inlined
 def weight_at(reading: Reading, row: int, column: int) -> float:
     """A symbol's precision, against that of one that is not hit."""
     return min(reading.rows[row].variance / reading.variances[row, column], 1.0) if reading.rows[row].uneven else 1.0
+
+
+@inlined
+def is_hit(reading: Reading, row: int, column: int) -> bool:
+    return HIT * weight_at(reading, row, column) < 1
+
+
+@kernel
+def witnesses(segment: Segment, reading: Reading, row: int) -> Array:
+    """1 at the pilots that may speak for or against the row: those that are not hit, if they are most and enough.
+
+    Fewer could be another signal's symbols, which agree with some pilots by chance.
+    """
+    clear = blank(len(segment.known))
+    for i, witness in enumerate(segment.witness):
+        clear[i] = witness and not is_hit(reading, row, i)
+    return clear if sum_of(clear) > max(sum_of(segment.witness) / 2, ENOUGH) else segment.witness
 
 
 @kernel

@@ -9,10 +9,11 @@ from ...compiled.matrices import (
     vector,
 )
 from ...compiled.precision import length_of, read
-from ..chance import PRICE, exceeds
+from ..chance import DOUBT, PRICE, exceeds
 from ..state import State
 from .adoption import improve
 from .explain import is_evident
+from .identity import may_be_tone
 from .model import (
     Result,
     Segment,
@@ -56,7 +57,8 @@ def receive(state: State, link: int, training: Training, kept: Array, task: Task
         start, used = stop, pilots
     freedom = task.axes * max(state.links[link].freedom, 1.0)
     for m, layer in enumerate(layers):
-        contradicts |= layer.unit != 1 or exceeds(out.noise_vars[m], task.axes * length, layer.expected, freedom, PRICE)
+        price = DOUBT if may_be_tone(layer) else PRICE  # such pilots prove less
+        contradicts |= layer.unit != 1 or exceeds(out.noise_vars[m], task.axes * length, layer.expected, freedom, price)
     return contradicts, proven
 
 

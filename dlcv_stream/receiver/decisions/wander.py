@@ -35,7 +35,11 @@ def wanders(reading: Reading, row: int) -> bool:
         for i in range(0, length, WIDTH):
             some = load_parts(pulls, i, length - i)[part]
             wholes, powers, sums[i // WIDTH] = wholes + some, powers + some * some, total(some)
-        whole, squares, size = total(wholes), total(powers), WIDTH
+        # Echoes make neighbours pull alike. The steps between short stretches count that, and no slow wander.
+        steps = 0.0
+        for k in range(1, length // WIDTH):
+            steps += (sums[k] - sums[k - 1]) ** 2 / 2
+        whole, squares, size = total(wholes), max(total(powers), steps), WIDTH
         while 2 * size <= length:
             low, high = halve(sums, length // size)
             share = size / length
