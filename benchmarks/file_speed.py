@@ -13,8 +13,8 @@ from scipy.io import savemat
 import dlcv_stream as dlcv
 from dlcv_stream import blocks
 from dlcv_stream.framing import Framer, Samples, Tag
-from dlcv_stream.recordings.options import Reading
 from dlcv_stream.recordings.readers import reader_for
+from dlcv_stream.recordings.reading import Reading
 from dlcv_stream.simulation import Link
 from dlcv_stream.wire import pmt
 

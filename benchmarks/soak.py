@@ -22,8 +22,9 @@ import zmq
 
 import dlcv_stream as dlcv
 from dlcv_stream import blocks
-from dlcv_stream.blocks.flowgraph_file import load_flowgraph
-from dlcv_stream.blocks.replay import equalizing
+from dlcv_stream.cli.replay import equalizing
+from dlcv_stream.flowgraph.file import load_flowgraph
+from dlcv_stream.flowgraph.graph import Graph
 from dlcv_stream.frames import Equalized
 from dlcv_stream.receiver.equalizer import warm_up
 from dlcv_stream.simulation import Link
@@ -236,8 +237,8 @@ def mutated_files(count):
                 if path.suffix == ".toml":
                     load_flowgraph(path)
                 else:
-                    source = blocks.FileSource(path)
-                    blocks.run(source, *equalizing(source, {}, Path(folder, "out.npz")))
+                    with Graph(equalizing(path, {}, {}, {"path": Path(folder, "out.npz")})) as graph:
+                        graph.run()
             except ValueError as error:
                 assert path.name in str(error) or "no frames" in str(error), error
                 refused += 1
@@ -272,7 +273,11 @@ def killed_recorder():
         client.service.send_signal(signal.SIGKILL)
         client.service.wait()
         source = blocks.FileSource(f"{folder}/a.dlcv")
-        again = [item for item in blocks.chain(source, *equalizing(source, {})) if isinstance(item, Equalized)]
+        again = [
+            item
+            for item in blocks.chain(source, *[blocks.EqualizerBlock(**source.options)])
+            if isinstance(item, Equalized)
+        ]
     assert [(r.seq, r.count, r.status, r.symbols.tobytes()) for r in again] == [
         (r.seq, r.count, r.status, r.symbols.tobytes()) for r in live
     ]

@@ -1,16 +1,13 @@
 """Checks on options and arrays, whose errors name what is at fault."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import fields
-from numbers import Integral, Real
-from typing import Any, TypeVar
+import difflib
+from collections.abc import Collection, Iterable
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 
 from .frames import MAX_AXES
-
-T = TypeVar("T")
 
 
 def as_array(name: str, value: Any, max_rows: int) -> np.ndarray:
@@ -33,32 +30,19 @@ def as_array(name: str, value: Any, max_rows: int) -> np.ndarray:
     return array
 
 
-def check_number(name: str, value: Any, low: float, high: float = math.inf, whole: bool = False) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral if whole else Real) or not low <= value <= high:  # type: ignore[operator]
-        bounds = f"from {low} to {high}" if high < math.inf else f"of at least {low}"
-        raise ValueError(f"{name} must be a {'whole ' * whole}number {bounds}, not {value!r}")
+def check_count(name: str, value: Any, most: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        raise ValueError(f"{name} must be a whole number from 1 to {most}, not {value!r}")
 
 
-def check_choice(name: str, value: Any, choices: Sequence[Any]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+def check_known(what: str, given: Iterable[Any], known: Collection[str]) -> None:
+    for name in given:
+        if name not in known:
+            near = difflib.get_close_matches(str(name), list(known), 1)
+            hint = f"did you mean {near[0]!r}?" if near else f"the known ones are {', '.join(known)}"
+            raise ValueError(f"{what} {name!r} is unknown; {hint}")
 
 
-def settings_from(options: dict[str, Any], settings: type[T]) -> T:
-    """Take the keywords of a dataclass out of `options`, and make it of them."""
-    return settings(**keywords_from(options, settings))
-
-
-def keywords_from(options: dict[str, Any], settings: Any) -> dict[str, Any]:
-    """Take the keywords of a dataclass out of `options`."""
-    return {name: options.pop(name) for name in names_of(settings) if name in options}
-
-
-def names_of(settings: Any) -> list[str]:
-    return [field.name for field in fields(settings)]
-
-
-def check_flags(owner: Any, *names: str) -> None:
-    for name in names:
-        if getattr(owner, name) not in (True, False):
-            raise ValueError(f"{name} must be true or false, not {getattr(owner, name)!r}")
+def whole(value: Any) -> Any:
+    """A float that is a whole number as an int, since JSON, MATLAB and JavaScript know no other kind."""
+    return int(value) if type(value) is float and value.is_integer() and abs(value) < 2**63 else value

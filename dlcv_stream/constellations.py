@@ -7,6 +7,7 @@ import numpy as np
 
 NAMES = ("bpsk", "qpsk", "8psk", "16qam", "64qam", "256qam")
 MAX_POINTS = 1024
+NONE = "none"  # as an option: no constellation, whatever the frames name
 
 _ALIASES = {
     "qam16": "16qam",
@@ -30,8 +31,8 @@ def constellation_points(constellation: Any) -> np.ndarray:
         return _named(constellation)
     try:
         points = np.array(constellation, np.complex128)
-    except (TypeError, ValueError, OverflowError):
-        raise ValueError(f"constellation must be one of {', '.join(NAMES)}, or an array of points") from None
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"constellation must be one of {', '.join(NAMES)}, or an array of points: {error}") from None
     if points.ndim != 1 or not 2 <= points.size <= MAX_POINTS:
         raise ValueError(f"constellation must be a row of 2 to {MAX_POINTS} points, not shape {points.shape}")
     if not np.isfinite(points).all():
@@ -41,8 +42,14 @@ def constellation_points(constellation: Any) -> np.ndarray:
     return points
 
 
+def is_none(constellation: Any) -> bool:
+    return isinstance(constellation, str) and constellation.lower() == NONE
+
+
 def layer_points(constellation: Any) -> list[np.ndarray]:
-    """The points of one constellation for all layers, or of each in a list that has one for every layer."""
+    """The points of one constellation for all layers, of each in a list that has one for every layer, or of none."""
+    if constellation is None or is_none(constellation):
+        return []
     if isinstance(constellation, np.ndarray):
         per_layer = constellation.ndim == 2 or (constellation.ndim == 1 and constellation.dtype.kind == "U")
     else:

@@ -1,13 +1,15 @@
 """The values that everything passes: `Samples` become a `Frame`, and that an `Equalized`."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-METHODS = ("auto", "temporal", "spatial", "fixed", "min-eigenvalue", "ledoit-wolf", "oas", "rblw")
+Method = Literal["auto", "temporal", "spatial", "fixed", "min-eigenvalue", "ledoit-wolf", "oas", "rblw"]
+METHODS: tuple[str, ...] = get_args(Method)
 STATUSES = ("refused", "non-finite", "silent", "untrained", "stale", "ambiguous-pilots", "no-signal", "mismatch", "ok")
 LABELS = ("stream", "seq", "meta", "start", "time")  # the fields that a result repeats from its frame
 UNKNOWN_GAP = -1
@@ -20,6 +22,7 @@ class Tag(NamedTuple):
     offset: int
     name: str | None = None
     length: int | None = None  # in samples
+    value: Any = None  # of `rx_time`, as (whole seconds, fraction), and of `rx_rate`
 
 
 class Samples(NamedTuple):
@@ -105,6 +108,7 @@ class Equalized:
         mse: (..., M) against the frame's `tx_data`, where it had that.
         carrier_offset: (..., M) in cycles a symbol, as removed.
         dc_offset: (..., M), the constant that was removed.
+        power: (..., M), the mean |x|² of the data as sent. The SNR is power / noise_var.
         error: Why the frame was refused.
         count: This answer's number within its stream, where a block numbered it.
         arrival: That of the frame, where a block answered it.
@@ -133,6 +137,7 @@ class Equalized:
     count: int | None = None
     arrival: float | None = None
     dc_offset: np.ndarray | None = None
+    power: np.ndarray | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -162,6 +167,14 @@ class Lost:
 def statuses_of(result: Equalized) -> list[str]:
     """Each link's status."""
     return [result.status] if isinstance(result.status, str) else result.status.ravel().tolist()
+
+
+def snr_of(result: Equalized) -> float:
+    """In dB, over all links and layers."""
+    noise = sum(result.noise_var.ravel().tolist())
+    signal = result.noise_var.size if result.power is None else sum(result.power.ravel().tolist())
+    ratio = signal / noise if noise else math.inf
+    return 10 * math.log10(ratio) if ratio > 0 else -math.inf
 
 
 def refusal(frame: Frame | Unreadable, error: str) -> Equalized:

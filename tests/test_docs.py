@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from dlcv_stream.blocks.flowgraph_file import load_flowgraph
+from dlcv_stream.flowgraph.file import load_flowgraph
 from tests.peers import free_address
 
 ROOT = Path(__file__).parents[1]
@@ -54,7 +54,7 @@ def test_the_client_needs_nothing_of_ours(start):
 
 def test_the_flowgraph_page(tmp_path):
     (tmp_path / "a.toml").write_text(examples("docs/flowgraphs.md", "toml")[0])
-    assert [node.name for node in load_flowgraph(tmp_path / "a.toml")[0].walk()] == ["radio", "equalizer", "answers"]
+    assert [node.name for node in load_flowgraph(tmp_path / "a.toml").nodes] == ["radio", "equalizer", "answers"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -8,40 +8,9 @@
 Counter({'ok': 10})
 """
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from ..lazy import exports
-from .chain import Block, Chain, Fan, chain, run
-from .stop import Stop
+from .chain import chain as chain  # at once, or the module of this name would hide it
 
-if TYPE_CHECKING:
-    from .codec import Decoder as Decoder
-    from .endpoint import Access as Access
-    from .equalizer import EqualizerBlock as EqualizerBlock
-    from .file_sinks import FileSink as FileSink
-    from .file_sinks import Recorder as Recorder
-    from .file_source import FileSource as FileSource
-    from .framer import FramerBlock as FramerBlock
-    from .intake import Intake as Intake
-    from .meter import Meter as Meter
-    from .socket_sink import SocketSink as SocketSink
-    from .socket_source import SocketSource as SocketSource
-    from .summary import Summary as Summary
-
-_HOMES = {
-    "Access": "endpoint",
-    "Decoder": "codec",
-    "EqualizerBlock": "equalizer",
-    "FileSink": "file_sinks",
-    "FileSource": "file_source",
-    "FramerBlock": "framer",
-    "Intake": "intake",
-    "Meter": "meter",
-    "Recorder": "file_sinks",
-    "SocketSink": "socket_sink",
-    "SocketSource": "socket_source",
-    "Summary": "summary",
-}
-__all__ = ["Block", "Chain", "Fan", "Stop", "chain", "run"]
-__all__ += _HOMES
-__getattr__ = exports(__name__, _HOMES)
+# Names are imported on first use, since Numba alone takes longer to import than most commands run.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

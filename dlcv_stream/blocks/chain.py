@@ -2,14 +2,21 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, ClassVar
 
 
 class Block:
     """Turns each item into any number of items. A sink is a block too, and passes its items on.
 
     A source is any iterable. It may yield a list, for items that were waiting together.
+
+    Attributes:
+        takes: The kinds of item that it works on. A graph refuses to feed it another.
+        gives: The kind that it turns them into; None if it passes them on, and `object` if it does not say.
     """
+
+    takes: ClassVar[tuple[type, ...]] = (object,)
+    gives: ClassVar[type | None] = object
 
     def process(self, item: Any) -> Iterable[Any]:
         return (item,)
@@ -58,18 +65,6 @@ class Fan(Chain):
 
     def flush(self) -> list[Any]:
         return [result for block in self.blocks for result in block.flush()]
-
-
-class Tap(Chain):
-    """Blocks in series on a side branch: the items themselves pass on."""
-
-    def process_batch(self, items: list[Any]) -> list[Any]:
-        super().process_batch(items)
-        return items
-
-    def flush(self) -> list[Any]:
-        super().flush()
-        return []
 
 
 def chain(source: Iterable[Any], *blocks: Block) -> Iterator[Any]:

@@ -1,129 +1,157 @@
 """The equalizer as a block: one state for each stream name."""
 
-from collections import OrderedDict
+from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from ..checks import settings_from
 from ..frames import Equalized, Frame, Lost, Unreadable, refusal
-from ..receiver.equalizer import Equalizer, warm_up
+from ..receiver.extent import Extent
 from ..receiver.options import Options
 from ..receiver.threads import share_out
+from ..settings import configured, values_of
+from .budget import allowance_for
 from .chain import Block
-from .limits import StreamLimits
+from .streams import Full, Limits, StreamTable
 
-_STREAM_BYTES = 4096  # what a stream costs before it holds any array
+if TYPE_CHECKING:
+    from ..receiver.equalizer import Equalizer
+
 _SAMPLES_PER_THREAD = 1 << 11  # in the mean frame; smaller ones are mostly Python, which threads only slow
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Equalizing(Limits, Options):
+    """The equalizer's options, and the limits for all its streams."""
 
 
 @dataclass(slots=True)
 class _Stream:
-    equalizer: Equalizer
+    equalizer: "Equalizer"
     count: int = 0
-    size: int = _STREAM_BYTES
-    shapes: Any = ((), ())
-    seen: float | None = None
+    size: int = 0  # bytes of state
+    sized_for: Any = None  # the shapes of the pilots and the training that there is room for
+    approved: Any = None  # the last extent that was within the limits, and whether it came from a socket
+    allowance: float = 0.0  # for that
 
 
 class EqualizerBlock(Block):
     """Answers each frame once and in order; one that cannot be equalized is answered with `refused`.
 
-    Takes the keywords of `Options` and `StreamLimits`. The kernels are ready when it has been made.
+    The kernels are ready when it has been made.
     """
 
-    def __init__(self, **options: Any) -> None:
-        self.limits = settings_from(options, StreamLimits)
-        self.options, self._keywords = Options(**options), options
-        self._streams: OrderedDict[str, _Stream] = OrderedDict()  # the longest idle first
-        self._size = 0
-        warm_up(llrs=self.options.llrs or self.options.bits)
+    takes, gives = (Frame,), Equalized
+
+    @configured(Equalizing)
+    def __init__(self, settings: Equalizing) -> None:
+        from ..receiver.equalizer import Equalizer, warm_up  # Numba is slow to import, and a check needs none of it
+
+        self.options, self._size, options = settings, 0, values_of(settings, Options)
+        self._streams = StreamTable(
+            lambda: _Stream(Equalizer(**options)), settings, can_go=lambda stream: not stream.size, forget=self._release
+        )
+        warm_up(llrs=settings.llrs or settings.bits)
+
+    def equalizer_of(self, stream: str) -> "Equalizer | None":
+        return held.equalizer if (held := self._streams.get(stream)) else None
 
     def process(self, item: Any) -> list[Any]:
         return self.process_batch([item])
 
     def process_batch(self, items: list[Any]) -> list[Any]:
-        """Streams are admitted in order, so that neither batches nor threads can change any answer."""
-        results, jobs = list(items), dict[int, list[tuple[int, _Stream, Any]]]()
-        for index, item in enumerate(items):
-            if not isinstance(item, Frame | Unreadable):
-                if isinstance(item, Lost) and (stream := self._streams.get(item.stream)):
-                    jobs.setdefault(id(stream), []).append((index, stream, item))
-                continue
-            stream = self._admit(item)
-            if stream is None:
-                results[index] = refusal(item, f"the limit of {self.limits.max_streams} streams is reached")
-                results[index].count, results[index].arrival = 0, item.arrival
-            else:
-                jobs.setdefault(id(stream), []).append((index, stream, self._within_budget(stream, item)))
+        if self.options.threads > 1 and self._can_share(items):
+            return self._shared(items)
+        return [self._take(item) for item in items]
+
+    def _take(self, item: Any) -> Any:
+        if not isinstance(item, Frame | Unreadable):
+            if isinstance(item, Lost) and (held := self._streams.get(item.stream)):
+                held.equalizer.miss(None)
+            return item
+        try:
+            return self._answer(self._streams.admit(item.stream, item.arrival), item)
+        except Full as error:
+            result = refusal(item, str(error))
+            result.count, result.arrival = 0, item.arrival
+            return result
+
+    def _can_share(self, items: list[Any]) -> bool:
+        """Only frames that need no new room, so that neither batches nor threads can change any answer."""
+        for item in items:
+            held = self._streams.get(item.stream, items[-1].arrival) if isinstance(item, Frame) else None
+            if not held or _may_grow(held, item):
+                return False
+        return sum(getattr(item.rx_data, "size", 0) for item in items) >= _SAMPLES_PER_THREAD * len(items)
+
+    def _shared(self, frames: list[Frame]) -> list[Any]:
+        results: list[Any] = list(frames)
+        jobs = defaultdict(list)
+        for index, frame in enumerate(frames):
+            jobs[frame.stream].append((index, self._streams.admit(frame.stream, frame.arrival)))
         queues = list(jobs.values())
 
         def work(start: int, stop: int) -> None:
             for queue in queues[start:stop]:
-                for index, stream, item in queue:
-                    results[index] = _answer(stream, item)
+                for index, stream in queue:
+                    results[index] = self._answer(stream, frames[index])
 
-        threads = self.options.threads
-        if threads > 1 and sum(map(_samples, items)) < _SAMPLES_PER_THREAD * len(items):
-            threads = 1
-        share_out(work, len(queues), threads)
+        share_out(work, len(queues), self.options.threads)
         return results
 
-    def equalizer_of(self, stream: str) -> Equalizer | None:
-        return self._streams[stream].equalizer if stream in self._streams else None
+    def _answer(self, stream: _Stream, item: Frame | Unreadable) -> Equalized:
+        if isinstance(item, Unreadable):
+            stream.equalizer.miss(item.seq, item.training)
+            result = refusal(item, item.error)
+        else:
+            try:
+                result = self._equalized(stream, item)
+            except ValueError as error:
+                result = refusal(item, str(error))
+            except MemoryError:  # its state may be half changed
+                stream.equalizer.reset()
+                self._release(stream)
+                result = refusal(item, "there is not enough memory for the frame; resend the stream's training")
+        result.count, result.arrival = stream.count, item.arrival
+        stream.count += 1
+        return result
 
-    def _admit(self, frame: Frame | Unreadable) -> _Stream | None:
-        if frame.arrival is not None:  # the recorded time, not the clock, so that a replay expires alike
-            while self._streams:
-                idlest = next(iter(self._streams.values()))
-                if idlest.seen is None or frame.arrival - idlest.seen <= self.limits.expire:
-                    break
-                self._size -= self._streams.popitem(last=False)[1].size
-        stream = self._streams.get(frame.stream)
-        if stream is None:
-            if len(self._streams) >= self.limits.max_streams:
-                return None
-            stream = self._streams[frame.stream] = _Stream(Equalizer(**self._keywords))
-            self._size += stream.size
-        self._streams.move_to_end(frame.stream)
-        stream.seen = frame.arrival
-        return stream
+    def _equalized(self, stream: _Stream, frame: Frame) -> Equalized:
+        may_grow, served, limit = _may_grow(stream, frame), frame.arrival is not None, self.options.max_state
 
-    def _within_budget(self, stream: _Stream, frame: Frame | Unreadable) -> Frame | Unreadable:
-        if isinstance(frame, Unreadable):
-            return frame
-        shapes = _shape(frame.pilots, stream.shapes[0]), _shape(frame.rx_pilots, stream.shapes[1])
-        if shapes != stream.shapes:
-            growth = max(stream.equalizer.bytes_for(*shapes) + _STREAM_BYTES - stream.size, 0)
-            if self._size + growth > self.limits.max_state * 2**20:
-                error = f"the frame's state would pass the limit of {self.limits.max_state:g} MiB for all streams"
-                labels = frame.stream, frame.seq, frame.meta, frame.start, frame.time, frame.arrival
-                return Unreadable(error, b"", True, *labels)
-            stream.shapes, stream.size, self._size = shapes, stream.size + growth, self._size + growth
-        return frame
+        def admit(extent: Extent) -> float:
+            if (extent, served) != stream.approved:
+                stream.allowance = allowance_for(extent, self.options, self.options, served)
+                stream.approved = extent, served
+            if may_grow and self._size - stream.size + _room(stream, extent, frame.reset) > limit * 2**20:
+                raise ValueError(f"the frame's state would pass the limit of {limit:g} MiB for all streams")
+            return stream.allowance
 
+        result = stream.equalizer.process(frame, admit)
+        if may_grow:
+            size = _room(stream, stream.approved[0], frame.reset)
+            self._size, stream.size, stream.sized_for = self._size + size - stream.size, size, _shapes(frame)
+        return result
 
-def _answer(stream: _Stream, item: Frame | Unreadable | Lost) -> Equalized | Lost:
-    if isinstance(item, Lost):
-        stream.equalizer.miss(None)
-        return item
-    if isinstance(item, Unreadable):
-        stream.equalizer.miss(item.seq, item.training)
-        result = refusal(item, item.error)
-    else:
-        try:
-            result = stream.equalizer.process(item)
-        except ValueError as error:
-            result = refusal(item, str(error))
-    result.count, result.arrival = stream.count, item.arrival
-    stream.count += 1
-    return result
+    def _release(self, stream: _Stream) -> None:
+        self._size, stream.size, stream.sized_for = self._size - stream.size, 0, None
 
 
-def _shape(value: Any, otherwise: tuple[int, ...]) -> tuple[int, ...]:
-    return value.shape if isinstance(value, np.ndarray) else otherwise
+def _room(stream: _Stream, extent: Extent, reset: bool) -> int:
+    """The bytes that the stream may hold after such a frame, with room for a constellation to come."""
+    kept = (
+        0 if reset else stream.equalizer.nbytes if extent.rx_pilots[-1] else max(stream.equalizer.nbytes, stream.size)
+    )
+    return max(stream.equalizer.bytes_for(extent.pilots, extent.rx_pilots), kept)
 
 
-def _samples(item: Any) -> int:
-    return getattr(getattr(item, "rx_data", None), "size", 0)
+def _may_grow(stream: _Stream, frame: Frame) -> bool:
+    return frame.reset or _shapes(frame) not in (stream.sized_for, (None, None))
+
+
+def _shapes(frame: Frame) -> tuple[Any, Any]:
+    return _shape(frame.pilots), _shape(frame.rx_pilots)
+
+
+def _shape(value: Any) -> Any:
+    """A list has none to compare, and so counts as new."""
+    return None if value is None else getattr(value, "shape", None) or object()

@@ -1,51 +1,85 @@
 """Frames in from a file."""
 
 import logging
+import os
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..checks import settings_from
+from ..frames import Frame
+from ..recordings.dlcv import Recording
 from ..recordings.files import FileError
-from ..recordings.options import Reading
 from ..recordings.readers import holds_frames, reader_for
-from .codec import Decoder
+from ..recordings.reading import Reading
+from ..settings import File, Settings, configured, declared, values_of
+from .decoder import Decoder
+from .framer import Finding, FramerBlock
+from .source import Source, Stoppable, paced
 
 _log = logging.getLogger(__name__)
 
 
-class FileSource:
-    """The frames of a recording or a frame set; or, given `pilots`, those in a file of samples.
+@dataclass(frozen=True, eq=False)
+class Playing(Settings):
+    """A file to read.
 
-    Takes the keywords of `Reading` and of `Framing`.
+    Attributes:
+        path: The file; or with per_antenna, a list of them.
+        pace: Keep the recorded pace, rather than go at full speed.
+    """
+
+    path: File | Sequence[File]
+    pace: bool = field(default=False, kw_only=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Replaying(Reading, Finding, Playing, Stoppable):
+    """A file, and how to find the frames in it."""
+
+
+class FileSource(Source):
+    """The frames of a recording or a frame set; or, given `pilots`, those in a file of samples.
 
     Attributes:
         files: All that it reads.
+        is_recording: It is a `.dlcv` file, which holds refused frames too.
         options: Those that the recorded service ran with, where known.
     """
 
-    def __init__(self, path: str | Path | Sequence[str | Path], pilots: Any = None, **options: Any) -> None:
-        paths = [Path(part) for part in ([path] if isinstance(path, str | Path) else path)]
-        self.path, reading, self._framer = paths[0], settings_from(options, Reading), None
-        if pilots is not None:
-            from .framer import FramerBlock
+    gives, finite = Frame, True
 
-            self._framer = FramerBlock(pilots, reading.layers, **options)
+    @configured(Replaying)
+    def __init__(self, settings: Replaying) -> None:
+        path = settings.path
+        paths = [Path(path)] if isinstance(path, str | os.PathLike) else [Path(part) for part in path]
+        if not paths:
+            raise ValueError("path must name at least one file")
+        self._settings, self.path, finding = settings, paths[0], values_of(settings, Finding)
+        self._framer = None if settings.pilots is None else FramerBlock(**finding)
         layout = self._framer.layout if self._framer else None
-        self._reader = reader_for(paths, reading, layout.span(layout.symbols or len(layout.positions)) if layout else 1)
-        if holds_frames(self._reader) and (self._framer or options):
+        self._reader = reader_for(
+            paths, settings, layout.span(layout.symbols or len(layout.positions)) if layout else 1
+        )
+        framed = any(finding[name] is not setting.default for name, setting in declared(Finding).items())
+        if holds_frames(self._reader) and framed:
             raise FileError(f"{self.path}: it holds frames, so pilots and the framers' options do not apply")
         if not holds_frames(self._reader) and not self._framer:
             raise FileError(f"{self.path}: it holds samples; give --pilots, and --data-length, --period or --tag")
-        self.files = self._reader.files + ([Path(pilots)] if isinstance(pilots, str | Path) else [])
+        self.files = self._reader.files + ([Path(settings.pilots)] if isinstance(settings.pilots, str | Path) else [])
+        self.is_recording, self._decoder = isinstance(self._reader, Recording), Decoder()
         self.options: dict[str, Any] = getattr(self._reader, "options", {})
+        self.ignored = self._decoder.ignored
 
     @property
     def progress(self) -> float:
         return self._reader.progress
 
     def __iter__(self) -> Iterator[Any]:
-        block = self._framer or Decoder()
+        return paced(self._items(), self._settings.stop, recorded=self._settings.pace)
+
+    def _items(self) -> Iterator[Any]:
+        block = self._framer or self._decoder
         try:
             for item in self._reader:
                 yield from block.process(item)
@@ -70,6 +104,7 @@ class FileSource:
             score, sample = framer.finder.best
             cause = (
                 f"the best score was {score:.2f}, at sample {sample}, and a frame needs {framer.finder.threshold:.2f}"
+                + "; if I and Q may be swapped, give --conjugate" * (not framer.framing.conjugate)
             )
         else:
             cause = "it has no such tag or annotation" if framer.framing.tagged else "it ends before --offset"

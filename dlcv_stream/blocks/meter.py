@@ -1,21 +1,22 @@
 """Counting what a chain does, stream by stream, and showing that as Prometheus metrics."""
 
-import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from prometheus_client import CollectorRegistry, start_http_server
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from ..frames import Equalized, Lost, statuses_of
+from ..frames import Equalized, Frame, Lost, snr_of, statuses_of
+from ..settings import configured
+from ..transport.arrival import now
+from ..transport.endpoint import metrics_address
+from ..wire.messages import Message
 from .chain import Block
-from .clock import now
-from .endpoint import metrics_address
+from .streams import Expiring, StreamTable
+from .summary import Counting
 
-_MAX_STREAMS = 2048
+_NO_SYMBOLS = np.empty(0)
 
 
 @dataclass(slots=True)
@@ -26,16 +27,38 @@ class _Tally:
     latency: float = 0.0
     seq: int | None = None
     statuses: Counter[str] = field(default_factory=Counter)
-    last: tuple[Any, ...] = ()
+    last: Equalized | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Metering(Counting, Expiring):
+    """Prometheus metrics, which `dlcv monitor` shows.
+
+    Attributes:
+        metrics: Serve Prometheus metrics on this PORT of the loopback address, or on HOST:PORT.
+        insecure: Allow a host other than loopback. Anyone who can reach it can read them.
+    """
+
+    metrics: str | int
+    insecure: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        metrics_address(self.metrics, self.insecure)
 
 
 class Meter(Block):
     """Serves http://`metrics`/metrics. The chain only counts; all formatting is done for whoever asks."""
 
-    def __init__(self, metrics: str | int, insecure: bool = False, ignored: Callable[[], int] = int) -> None:
-        host, port = metrics_address(metrics, insecure)
-        self._tallies: dict[str, _Tally] = {}
-        self._ignored, registry = ignored, CollectorRegistry()
+    takes, gives = (Message, Frame, Equalized), None
+
+    @configured(Metering)
+    def __init__(self, settings: Metering) -> None:
+        from prometheus_client import CollectorRegistry, start_http_server
+
+        host, port = metrics_address(settings.metrics, settings.insecure)
+        self._tallies = StreamTable(_Tally, settings.limits, can_go=lambda tally: True)
+        self._ignored, registry = settings.ignored, CollectorRegistry()
         registry.register(self)
         try:
             self._server, _ = start_http_server(port, host, registry)
@@ -50,20 +73,15 @@ class Meter(Block):
         time = now()
         for item in items:
             if isinstance(item, Lost):
-                self._tally(item.stream).dropped += item.count
+                self._tallies.admit(item.stream, time).dropped += item.count
             elif isinstance(item, Equalized):
-                _count(self._tally(item.stream), item, time)
+                _count(self._tallies.admit(item.stream, time), item, time)
         return items
 
-    def _tally(self, stream: str) -> _Tally:
-        if stream not in self._tallies:
-            if len(self._tallies) >= _MAX_STREAMS:
-                del self._tallies[next(iter(self._tallies))]
-            self._tallies[stream] = _Tally()
-        return self._tallies[stream]
+    def collect(self) -> Iterator[Any]:
+        from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
-    def collect(self) -> Iterator[Metric]:
-        tallies = list(self._tallies.items())
+        tallies = self._tallies.items()
         yield CounterMetricFamily("dlcv_ignored_messages", "Messages that were no frame", self._ignored())
         for name, attribute, text in (
             ("frames", "frames", "Frames answered"),
@@ -78,15 +96,15 @@ class Meter(Block):
         statuses = CounterMetricFamily("dlcv_links", "Links of all frames, by status", labels=["stream", "status"])
         gamma = GaugeMetricFamily("dlcv_gamma", "The last frame's median loading", labels=["stream", "method"])
         memory = GaugeMetricFamily("dlcv_memory", "The last frame's median forgetting factor", labels=["stream"])
-        snr = GaugeMetricFamily("dlcv_snr_decibels", "The last frame's median SNR after equalizing", labels=["stream"])
+        snr = GaugeMetricFamily("dlcv_snr_decibels", "The last frame's SNR after equalizing", labels=["stream"])
         for stream, tally in tallies:
             for status, count in list(tally.statuses.items()):
                 statuses.add_metric([stream, status], count)
             if last := tally.last:
-                loading, method, factor, noise = map(_middle, last)
+                loading, method, factor = map(_middle, (last.gamma, last.method, last.memory))
                 gamma.add_metric([stream, method], loading)
                 memory.add_metric([stream], factor)
-                snr.add_metric([stream], -10 * math.log10(noise + 1e-300))
+                snr.add_metric([stream], snr_of(last))
         yield from (statuses, gamma, memory, snr)
 
     def close(self) -> None:
@@ -102,7 +120,10 @@ def _count(tally: _Tally, result: Equalized, time: float) -> None:
         tally.seq = result.seq
     tally.statuses.update(statuses_of(result))
     if not result.error:
-        tally.last = result.gamma, result.method, result.memory, result.noise_var
+        tally.last = Equalized(  # without its large arrays
+            _NO_SYMBOLS, result.gamma, result.alpha, result.method, result.memory, "", 0, result.gain, result.noise_var,
+            power=result.power,
+        )  # fmt: skip
 
 
 def _middle(values: Any) -> Any:

@@ -2,20 +2,31 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from ..frames import Equalized, Lost, statuses_of
+from ..frames import Equalized, Frame, Lost, statuses_of
+from ..settings import WIRED, Settings, configured
+from ..wire.messages import Message
 from .chain import Block
+
+
+@dataclass(frozen=True, eq=False)
+class Counting(Settings):
+    ignored: Callable[[], int] = field(default=int, metadata=WIRED, kw_only=True)  # messages that held no frame
 
 
 class Summary(Block):
     """Counts what passes, and averages the error wherever the truth was given."""
 
-    def __init__(self) -> None:
-        self.frames = self.dropped = 0
+    takes, gives = (Message, Frame, Equalized), None
+
+    @configured(Counting)
+    def __init__(self, settings: Counting) -> None:
+        self._ignored, self.frames, self.dropped = settings.ignored, 0, 0
         self.statuses: Counter[str] = Counter()
         self.first_error: str | None = None
         self._squared_error, self._scored = 0.0, 0
@@ -51,4 +62,6 @@ class Summary(Block):
             text += f", {self.dropped} dropped"
         if self.mse is not None:
             text += f", MSE {self.mse:.2f} dB"
+        if ignored := self._ignored():
+            text += f"; {ignored} messages ignored"
         return text + (f"; first refusal: {self.first_error}" if self.first_error else "")

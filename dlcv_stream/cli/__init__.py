@@ -1,4 +1,4 @@
-"""The `dlcv` command. Each command imports the kernels and sockets only when it runs."""
+"""The `dlcv` command. The kernels are imported only when a command runs them."""
 
 import logging
 from typing import Any

@@ -15,8 +15,8 @@ def monitor(metrics: str, interval: float, once: bool) -> None:
     from rich.live import Live
     from rich.text import Text
 
-    from ..blocks.endpoint import metrics_address
     from ..report.dashboard import Streams, parse, table_of
+    from ..transport.endpoint import metrics_address
 
     host, port = metrics_address(metrics.removeprefix("http://").removesuffix("/metrics"), insecure=True)
 

@@ -1,20 +1,52 @@
-"""What the commands share while a chain runs: signals and progress."""
+"""What the commands share: a graph of blocks in series, and running one with signals and progress."""
 
+import logging
 import signal
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import click
 
-from ..blocks import Stop
+from ..flowgraph.graph import Graph
+from ..flowgraph.nodes import Tables
+from ..text import printable
+
+_log = logging.getLogger(__name__)
+
+
+def in_series(**blocks: tuple[str, dict[str, Any]] | None) -> Tables:
+    """The tables of blocks that each feed the next: a type and options for each name, or None to leave it out."""
+    tables: Tables = {}
+    for name, block in blocks.items():
+        if block:
+            tables[name] = {"type": block[0], **block[1]} | ({"input": next(reversed(tables))} if tables else {})
+    return tables
+
+
+def run_graph(graph: Graph) -> None:
+    """SIGINT and SIGTERM ask it to finish what it has accepted."""
+    with on_signals(interrupt), graph, on_signals(graph.stop.request):
+        sources_first = sorted(graph.nodes, key=lambda node: node.input is not None)
+        if addresses := [node.block.address for node in sources_first if hasattr(node.block, "address")]:
+            _log.info(" ".join(["ready:", *addresses]))
+        with progress_bar(graph.progress is not None) as show:
+            graph.run(lambda: show(graph.progress or 0))
+
+
+def run_and_sum_up(tables: Tables, err: bool = False) -> None:
+    run_graph(graph := Graph(tables))
+    click.echo(printable(graph["summary"]), err=err)
+
+
+def interrupt() -> None:
+    raise KeyboardInterrupt
 
 
 @contextmanager
-def stopped_by_signals(stop: Stop) -> Iterator[None]:
-    """SIGINT and SIGTERM ask the chain to finish what it has accepted."""
-    before = {number: signal.signal(number, lambda *_: stop.request()) for number in (signal.SIGINT, signal.SIGTERM)}
+def on_signals(action: Callable[[], object]) -> Iterator[None]:
+    before = {number: signal.signal(number, lambda *_: action()) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield
     finally:
@@ -22,23 +54,15 @@ def stopped_by_signals(stop: Stop) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def all_or_nothing(items: Iterable[Any], stop: Stop) -> Iterator[Any]:
-    """For a chain that writes a file at its end: a stop must not pass a part off as the whole."""
-    yield from items
-    if stop.requested:
-        raise click.Abort
-
-
-def with_progress(items: Iterable[Any], share_done: Callable[[], float]) -> Iterator[Any]:
-    """Show a bar on a terminal."""
-    if not sys.stderr.isatty():
-        yield from items
+@contextmanager
+def progress_bar(wanted: bool = True) -> Iterator[Callable[[float], object]]:
+    """A way to show the share that is done, on a terminal."""
+    if not (wanted and sys.stderr.isatty()):
+        yield lambda share: None
         return
     from rich.console import Console
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True) as progress:
         task = progress.add_task("", total=1)
-        for item in items:
-            yield item
-            progress.update(task, completed=share_done())
+        yield lambda share: progress.update(task, completed=share)

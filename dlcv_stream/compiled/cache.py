@@ -1,71 +1,61 @@
-"""An entry's machine code: from Numba's cache on disk, which a child process fills the first time."""
+"""An entry's machine code: from Numba's cache on disk, or compiled here. Trouble with the cache only costs time."""
 
 import hashlib
 import importlib.util
 import logging
-import os
-import pickle
 import re
-import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import event
+from filelock import FileLock
+from numba.core.caching import FunctionCache
 
 _log = logging.getLogger(__name__)
 _IMPORT = re.compile(r"^ *(?:from ([\w.]+) )?import (\([^)]*\)|.*)", re.MULTILINE)
 
 
-class _NotCached(Exception):
-    pass
+class _HealingCache(FunctionCache):
+    """A process that misses takes its turn in `turn`, and then finds what the one before it has compiled."""
 
+    def __init__(self, function: Callable[..., Any], turn: ExitStack) -> None:
+        super().__init__(function)
+        self._turn = turn
 
-class _CacheOnly(event.Listener):
-    def __init__(self, dispatcher: Any) -> None:
-        self._dispatcher = dispatcher
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with suppress(Exception):
+            if found := super().load_overload(signature, context):
+                return found
+        _log.info("compiling the kernels: this takes about a minute, once")
+        with suppress(OSError):
+            self._turn.enter_context(FileLock(Path(self.cache_path, "compiler.lock")))
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
 
-    def on_start(self, compilation: Any) -> None:
-        if compilation.data["dispatcher"] is self._dispatcher:
-            raise _NotCached
-
-    def on_end(self, compilation: Any) -> None:
-        pass
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except Exception as error:
+            _log.warning(f"the kernels cannot be cached in {self.cache_path}, and will be compiled again: {error}")
 
 
 def load_or_compile(function: Callable[..., Any], signature: Any, options: dict[str, Any]) -> Callable[..., Any]:
-    try:
-        dispatcher = _cached(function, options)
-    except RuntimeError:  # no cache folder is writable
-        _log.info("compiling the kernels, as at every start: set NUMBA_CACHE_DIR to a writable folder to keep them")
-        return numba.njit(**options)(function).compile(signature)
-    try:
-        with event.install_listener("numba:compile", _CacheOnly(dispatcher)):
-            return dispatcher.compile(signature)
-    except _NotCached:
-        _log.info("compiling the kernels: this takes about a minute, once")
-    # Code that was compiled in this process would call other copies of the inner kernels than code from the
-    # cache does, and round differently. A first run must give the same bits as its replay.
-    subprocess.run(
-        [sys.executable, "-c", f"import {__name__} as cache; cache.fill()"],
-        input=pickle.dumps((function.__module__, function.__name__, signature, options)),
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-        capture_output=True,  # if it fails, compiling here shows why
-    )
-    return dispatcher.compile(signature)
-
-
-def fill() -> None:
-    module, name, signature, options = pickle.load(sys.stdin.buffer)
-    _cached(getattr(importlib.import_module(module), name).__wrapped__, options).compile(signature)
-
-
-def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     # Numba's cache watches only the entry's own file. A new name sees a change in any callee too.
     function.__qualname__ = f"{function.__name__}_{_source_digest(function)}"
-    return numba.njit(cache=True, **options)(function)
+    dispatcher: Any = numba.njit(**options)(function)
+    with ExitStack() as turn:
+        try:
+            dispatcher._cache = _HealingCache(function, turn)
+        except RuntimeError:  # no cache folder is writable
+            _log.info("compiling the kernels, as at every start: set NUMBA_CACHE_DIR to a writable folder to keep them")
+        return dispatcher.compile(signature)
 
 
 def _source_digest(function: Callable[..., Any]) -> str:
@@ -74,7 +64,9 @@ def _source_digest(function: Callable[..., Any]) -> str:
     names, root = [function.__module__], function.__module__.partition(".")[0]
     for name in names:
         module = sys.modules[name]
-        source = Path(module.__file__ or "").read_text(encoding="utf-8")
+        file = Path(module.__file__ or "")
+        # A frozen program has no source, and Numba dates its cache by the program.
+        source = file.read_text(encoding="utf-8") if file.suffix == ".py" and file.exists() else ""
         digest.update(source.encode())
         for origin, listed in _IMPORT.findall(source):
             origin = importlib.util.resolve_name(origin, module.__package__)

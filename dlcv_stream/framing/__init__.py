@@ -1,12 +1,6 @@
-"""From streams of samples, and from OFDM grids, to frames."""
+"""From streams of samples to frames."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from ..frames import Samples, Tag
-from ..lazy import exports
-
-if TYPE_CHECKING:
-    from .framer import Framer as Framer
-
-__all__ = ["Framer", "Samples", "Tag"]
-__getattr__ = exports(__name__, {"Framer": "framer"})
+# Names are imported on first use, since Numba alone takes longer to import than most commands run.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..frames import Frame, Samples
 from .buffer import SampleBuffer
+from .keywords import Framing
 from .layout import Layout, tapped
-from .options import Framing
 
 _LONGEST = 4096  # data symbols in a frame, which bounds the delay when no tag comes
 
@@ -21,7 +21,7 @@ class ContinuousFramer:
     """
 
     def __init__(self, pilots: Any, taps: int, sps: int, tag: str, data_length: int | None, constellation: Any) -> None:
-        framing = Framing(data_length, tag=tag, taps=taps, sps=sps, delay=0)
+        framing = Framing(data_length=data_length, tag=tag, taps=taps, sps=sps, delay=0)
         self.layout, self._constellation = Layout(pilots, framing), constellation
         if self.layout.pilots.shape[:2] != (1, 1):
             raise ValueError("training_sequence must be one row of symbols")

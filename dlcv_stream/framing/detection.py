@@ -29,6 +29,8 @@ class DetectingFinder:
         self._layout, self._sps, self._seq = layout, layout.framing.sps, 0
         self._positions = layout.positions.astype(np.int64)
         self._bases = [_orthonormal(pilots) for pilots in layout.pilots]
+        if layout.framing.conjugate and np.iscomplexobj(layout.pilots):  # as they come with I and Q swapped
+            self._bases += [basis.conj() for basis in self._bases]
         self._reach = layout.span(int(layout.positions[-1]) + 1)
         self.best, self.threshold = (0.0, 0), math.inf
 

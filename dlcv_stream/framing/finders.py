@@ -7,6 +7,8 @@ from ..frames import UNKNOWN_GAP, Samples
 from .buffer import SampleBuffer
 from .layout import Layout
 
+_SEQ_WRAP = 1 << 62  # so that no run of jumps makes a number that a message cannot hold
+
 
 class Place(NamedTuple):
     start: int
@@ -16,8 +18,8 @@ class Place(NamedTuple):
 
 
 class Finder(Protocol):
-    def begin(self, samples: Samples, start: int) -> None:
-        """An unbroken stretch begins, with these samples."""
+    def begin(self, samples: Samples, start: int) -> int | None:
+        """An unbroken stretch begins, with these samples. Returns how many frames began in the gap, if it is known."""
 
     def note(self, samples: Samples) -> None:
         """More of the stretch has come."""
@@ -37,13 +39,14 @@ class PeriodicFinder:
         self._offset = self._next = layout.framing.offset
         self._seq = 0
 
-    def begin(self, samples: Samples, start: int) -> None:
+    def begin(self, samples: Samples, start: int) -> int | None:
         if samples.gap == UNKNOWN_GAP:
             self._next = start + self._offset
-        else:
-            self._next -= samples.gap
+            return None
+        self._next -= samples.gap
         missed = max(-((self._next - start) // self._period), 0)
-        self._next, self._seq = self._next + missed * self._period, self._seq + missed
+        self._next, self._seq = self._next + missed * self._period, (self._seq + missed) % _SEQ_WRAP
+        return missed
 
     def note(self, samples: Samples) -> None:
         pass

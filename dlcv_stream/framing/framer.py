@@ -5,13 +5,17 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from typing_extensions import Unpack
 
 from ..checks import as_array
+from ..clock import TagClock
 from ..frames import MAX_ANTENNAS, UNKNOWN_GAP, Frame, Lost, Samples
+from ..frames import Tag as Tag
+from ..settings import with_keywords
 from .buffer import SampleBuffer
 from .finders import Finder, PeriodicFinder, Place, TagFinder
+from .keywords import Framing, FramingKeywords
 from .layout import Layout
-from .options import Framing
 
 _MAX_VALUES = 1 << 26  # in one frame
 
@@ -23,14 +27,15 @@ class Framer:
 
     Attributes:
         frames: How many it has given.
-        broken: How many it has found but not given: cut by a gap or by the end, or tagged without a usable length.
+        broken: How many it has not given: lost in a gap, cut off by the end, or tagged without a usable length.
 
     >>> framer = Framer([1, -1], period=5, offset=1)
     >>> [(frame.start, frame.rx_data) for frame in framer.push(np.arange(12.0))]
     [(1, array([[3., 4., 5.]])), (6, array([[ 8.,  9., 10.]]))]
     """
 
-    def __init__(self, pilots: ArrayLike, **options: Any) -> None:
+    @with_keywords(Framing)
+    def __init__(self, pilots: ArrayLike, **options: Unpack[FramingKeywords]) -> None:
         self.framing = framing = Framing(**options)
         self.layout, self.frames, self.broken = Layout(pilots, framing), 0, 0
         self.finder: Finder
@@ -43,7 +48,8 @@ class Framer:
             warm_up()
         self._buffer: SampleBuffer | None = None
         self._place: Place | None = None
-        self._clocks: deque[tuple[int, float, float]] = deque()  # sample, its time, samples a second
+        self._clock = TagClock(framing.sample_rate)
+        self._times: deque[tuple[int, float, float]] = deque()  # sample, its time, samples a second
         self._end, self._latest = 0, Samples(None)
 
     def check(self, channels: int) -> None:
@@ -65,34 +71,42 @@ class Framer:
         if values.ndim != 2:
             raise ValueError(f"samples must be (antennas, time), not of shape {values.shape}")
         samples, start = samples._replace(values=values), self._end if samples.start is None else samples.start
-        items: list[Any] = []
-        if self._buffer and (start != self._end or samples.gap or len(values) != self._buffer.channels):
-            broken = self.broken
+        if start < self._end:  # the source has begun again
+            samples, self._clock = samples._replace(gap=UNKNOWN_GAP), TagClock(self.framing.sample_rate)
+        parts = self._clock.split(samples, start) if samples.tags else [samples]
+        return [item for part in parts for item in self._take(part, start if part.start is None else part.start)]
+
+    def _take(self, samples: Samples, start: int) -> list[Any]:
+        values, items, broken = samples.values, list[Any](), self.broken
+        breaks = self._buffer and (start != self._end or samples.gap or len(values) != self._buffer.channels)
+        if breaks:
             items = self.flush()
-            # At least one, since frames that lay wholly in the gap cannot be counted.
-            items.append(Lost(self._latest.stream, max(self.broken - broken, 1), samples.arrival))
         if self._buffer is None:
-            if start < self._end:  # the source has begun again
-                samples = samples._replace(gap=UNKNOWN_GAP)
             self.check(len(values))
-            self.finder.begin(samples, start)
+            missed = self.finder.begin(samples, start)
             self._buffer = SampleBuffer(len(values), values.dtype.newbyteorder("="), start)
+            if breaks:  # where frames that lay wholly in the gap cannot be counted, it counts as one
+                self.broken += missed or 0
+                count = self.broken - broken or int(missed is None)
+                items.append(Lost(self._latest.stream, count, samples.arrival))
+            if samples.time is None:
+                samples = samples._replace(time=self._clock.time_of(start), rate=self._clock.rate)
         self._buffer.append(values)
         self.finder.note(samples)
         if samples.time is not None and samples.rate:
-            self._clocks.append((start, samples.time, samples.rate))
+            self._times.append((start, samples.time, samples.rate))
         self._latest, self._end = samples, self._buffer.end
         items += self._cut(self._buffer, final=False)
         needed_from = self._place.start if self._place else self.finder.needed_from(self._buffer)
         self._buffer.release(needed_from - self.layout.before)
-        self._clock_at(needed_from)
+        self._time_at(needed_from)
         return items + self.flush() if samples.last else items
 
     def flush(self) -> list[Any]:
         """The frames that were waiting for later samples, which will not come. Taps beyond the end read zeros."""
         frames = self._cut(self._buffer, final=True) if self._buffer else []
         self._buffer = None
-        self._clocks.clear()
+        self._times.clear()
         return frames
 
     def _cut(self, buffer: SampleBuffer, final: bool) -> list[Frame]:
@@ -113,13 +127,13 @@ class Framer:
             frame.start, frame.arrival = place.start + int(layout.positions[0]) * self.framing.sps, self._latest.arrival
             frame.meta = self._latest.meta
             frame.pilot_positions = None if layout.leading else layout.positions
-            if clock := self._clock_at(frame.start):
-                frame.time = clock[1] + (frame.start - clock[0]) / clock[2]
+            if known := self._time_at(frame.start):
+                frame.time = known[1] + (frame.start - known[0]) / known[2]
             frames.append(frame)
         self.frames += len(frames)
         return frames
 
-    def _clock_at(self, sample: int) -> tuple[int, float, float] | None:
-        while len(self._clocks) > 1 and self._clocks[1][0] <= sample:
-            self._clocks.popleft()
-        return self._clocks[0] if self._clocks else None
+    def _time_at(self, sample: int) -> tuple[int, float, float] | None:
+        while len(self._times) > 1 and self._times[1][0] <= sample:
+            self._times.popleft()
+        return self._times[0] if self._times else None

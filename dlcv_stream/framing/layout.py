@@ -7,7 +7,7 @@ import numpy as np
 
 from ..checks import as_array
 from ..frames import MAX_LAYERS
-from .options import MAX_FRAME_SAMPLES, Framing
+from .keywords import MAX_FRAME_SAMPLES, Framing
 
 
 class Layout:
@@ -25,6 +25,8 @@ class Layout:
         pilots = np.array(as_array("pilots", pilots, MAX_LAYERS))
         if pilots.ndim > 3 or not pilots.size or not np.isfinite(pilots).all() or not pilots.any():
             raise ValueError("pilots must be (T,), (M, T) or (F, M, T), finite and not all zero")
+        if framing.data_length is None and not (framing.period or framing.tagged):
+            raise ValueError("detection needs data_length; or give period, tag or annotations")
         self.framing, self.pilots = framing, pilots.reshape(-1, *pilots.shape[-2:])
         count = pilots.shape[-1]
         self.after = framing.taps // 2 if framing.delay is None else framing.delay

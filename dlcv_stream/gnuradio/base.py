@@ -3,13 +3,16 @@
 import functools
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pmt
 from gnuradio import gr
 
-from ..frames import Samples, Tag
+from ..clock import RATE_TAG, TIME_TAG
+from ..frames import Samples
+from ..wire.gnuradio import tag_of
 
 PortTag = tuple[int, Any, Any]  # offset, key, value
 
@@ -32,10 +35,20 @@ class PythonBlock(gr.basic_block):
             for tag in self.get_tags_in_range(port, start, start + count):
                 found.setdefault((tag.offset, pmt.write_string(tag.key)), tag)
         ordered = sorted(found.items(), key=lambda item: item[0][0])
-        marks = [Tag(*place, pmt.to_long(tag.value) if pmt.is_integer(tag.value) else None) for place, tag in ordered]
+        marks = [tag_of(offset, name, _plain(name, tag.value)) for (offset, name), tag in ordered]
         values = np.array([port[:count] for port in inputs])
         self.consume_each(count)
         return Samples(values, start, marks), [(tag.offset, tag.key, tag.value) for _, tag in ordered]
+
+
+def _plain(name: str, value: Any) -> Any:
+    """A tag's value, if it is one that a framer reads: a length, a rate or a time."""
+    if pmt.is_integer(value) or pmt.is_uint64(value) or (name == RATE_TAG and pmt.is_real(value)):
+        return pmt.to_python(value)
+    if name == TIME_TAG and (pmt.is_tuple(value) or pmt.is_pair(value)):
+        with suppress(TypeError, ValueError):
+            return pmt.to_python(value)
+    return None
 
 
 class Outbox:

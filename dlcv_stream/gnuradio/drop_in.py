@@ -4,10 +4,13 @@ from collections import deque
 from typing import Any
 
 import numpy as np
+from typing_extensions import Unpack
 
-from ..checks import check_number
+from ..checks import check_count
 from ..frames import MAX_ANTENNAS, Samples
 from ..framing.continuous import ContinuousFramer
+from ..receiver.options import Options, SymbolKeywords
+from ..settings import sorted_out, with_keywords
 from ..wire.gnuradio import diagnostics
 from .base import PortTag, to_dictionary
 from .parameters import constellation_for, equalizer_for
@@ -20,9 +23,10 @@ class LinearEqualizer(Pipeline):
     Args:
         constellation: In place of the stock `alg` and `adapt_after_training`: with it, decisions train too.
         data_length: Data symbols in a burst. Give it where silence follows, which must not be taken for data.
-        options: Those of `Options`.
+        keywords: Those of `Options`.
     """
 
+    @with_keywords(Options)
     def __init__(
         self,
         num_taps: int,
@@ -31,9 +35,10 @@ class LinearEqualizer(Pipeline):
         training_start_tag: str,
         constellation: Any = None,
         data_length: int | None = None,
-        **options: Any,
+        **keywords: Unpack[SymbolKeywords],
     ) -> None:
-        check_number("num_taps", num_taps, 1, MAX_ANTENNAS, whole=True)
+        (options,) = sorted_out(LinearEqualizer, keywords, Options)
+        check_count("num_taps", num_taps, MAX_ANTENNAS)
         if not isinstance(training_start_tag, str) or not training_start_tag:
             raise ValueError(f"training_start_tag must be a tag's name, not {training_start_tag!r}")
         if not np.size(training_sequence):

@@ -5,14 +5,20 @@ from typing import Any
 import numpy as np
 
 from ..blocks.equalizer import EqualizerBlock
-from ..checks import check_number
+from ..checks import check_count
 from ..constellations import layer_points
 from ..frames import MAX_ANTENNAS
 from ..framing.framer import Framer
+from ..framing.keywords import FramingKeywords
+from ..receiver.options import SymbolKeywords
 
 
-def framer_for(pilots: Any, antennas: int, **framing: Any) -> Framer:
-    check_number("antennas", antennas, 1, MAX_ANTENNAS, whole=True)
+class FrameKeywords(FramingKeywords, SymbolKeywords):
+    """For type checkers: the options of a block that finds frames and equalizes them."""
+
+
+def framer_for(pilots: Any, antennas: int, framing: dict[str, Any]) -> Framer:
+    check_count("antennas", antennas, MAX_ANTENNAS)
     framer = Framer(pilots, **framing)
     framer.check(antennas)
     return framer
@@ -27,7 +33,7 @@ def equalizer_for(constellation: Any, options: dict[str, Any]) -> EqualizerBlock
 
 def constellation_for(layers: int, constellation: Any) -> Any:
     constellation = plain_constellation(constellation)
-    if constellation is not None and len(layer_points(constellation)) not in (1, layers):
+    if len(layer_points(constellation)) not in (0, 1, layers):
         raise ValueError(f"constellation must be one for all layers, or {layers} as the pilots have")
     return constellation
 

@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 import pmt
+from typing_extensions import Unpack
 
 from ..blocks.complaints import Complaints
-from ..checks import keywords_from
-from ..framing.options import Framing
+from ..framing.keywords import Framing
+from ..receiver.options import Options
+from ..settings import sorted_out, with_keywords
 from ..wire.gnuradio import burst_of, diagnostics
 from .base import PythonBlock, symbol, to_dictionary
-from .parameters import constellation_for, equalizer_for, framer_for
+from .parameters import FrameKeywords, constellation_for, equalizer_for, framer_for
 
 
 class PduEqualizer(PythonBlock):
@@ -22,8 +24,12 @@ class PduEqualizer(PythonBlock):
         ignored: Counts the messages that were no frame.
     """
 
-    def __init__(self, pilots: Any, antennas: int = 1, constellation: Any = None, **options: Any) -> None:
-        self._framer = framer_for(pilots, antennas, **keywords_from(options, Framing), annotations=True)
+    @with_keywords(Framing, Options)
+    def __init__(
+        self, pilots: Any, antennas: int = 1, constellation: Any = None, **keywords: Unpack[FrameKeywords]
+    ) -> None:
+        framing, options = sorted_out(PduEqualizer, keywords, Framing, Options)
+        self._framer = framer_for(pilots, antennas, framing | {"annotations": True})
         self._antennas, layers = antennas, self._framer.layout.pilots.shape[1]
         self._equalizer = equalizer_for(constellation_for(layers, constellation), options)
         self.ignored = Complaints("ignored a PDU")
@@ -43,6 +49,8 @@ class PduEqualizer(PythonBlock):
             self.ignored.add(error)
             return
         (result,) = self._equalizer.process_batch(frames)
-        meta = to_dictionary(diagnostics(result), pmt.car(pdu) if pmt.is_dict(pmt.car(pdu)) else pmt.PMT_NIL)
+        meta = to_dictionary(
+            diagnostics(result, interleaved=True), pmt.car(pdu) if pmt.is_dict(pmt.car(pdu)) else pmt.PMT_NIL
+        )
         symbols = result.symbols.T.ravel()
         self.message_port_pub(symbol("out"), pmt.cons(meta, pmt.init_c32vector(len(symbols), symbols.tolist())))

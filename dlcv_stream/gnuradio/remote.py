@@ -6,12 +6,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from typing_extensions import Unpack
 
-from ..blocks import Access, Decoder, SocketSink, SocketSource, Stop
+from ..blocks import Decoder, SocketSink, SocketSource, Stop
 from ..blocks.complaints import Complaints
-from ..checks import check_number, settings_from
+from ..checks import check_count
 from ..constellations import layer_points
-from ..frames import MAX_LAYERS, Frame
+from ..frames import MAX_LAYERS, Frame, Lost
+from ..framing.keywords import Framing, FramingKeywords
+from ..settings import sorted_out, with_keywords
+from ..transport.keys import Access, AccessKeywords
 from ..wire.gnuradio import diagnostics
 from ..wire.messages import decode_result, topic_of
 from .base import Outbox, PythonBlock, to_tags
@@ -20,9 +24,14 @@ from .parameters import framer_for, plain_constellation
 _PATIENCE = 2.0  # seconds for the service to take the last frames when the flowgraph stops
 
 
+class _SinkKeywords(FramingKeywords, AccessKeywords):
+    pass
+
+
 class FrameSink(PythonBlock):
     """Finds frames, and pushes them to `dlcv serve`. Takes the keywords of `Framing` and `Access`."""
 
+    @with_keywords(Framing, Access)
     def __init__(
         self,
         address: str,
@@ -31,14 +40,14 @@ class FrameSink(PythonBlock):
         stream: str = "",
         constellation: Any = None,
         bind: bool = True,
-        **options: Any,
+        **keywords: Unpack[_SinkKeywords],
     ) -> None:
+        framing, access = sorted_out(FrameSink, keywords, Framing, Access)
         topic_of(stream)
         self._labels: dict[str, Any] = {"stream": stream, "constellation": plain_constellation(constellation)}
-        if constellation is not None:
-            layer_points(self._labels["constellation"])
-        self._socket: dict[str, Any] = {"bind": bind, "access": settings_from(options, Access)}
-        self.framer = framer_for(pilots, antennas, **options)
+        layer_points(self._labels["constellation"])
+        self._socket: dict[str, Any] = {"bind": bind, **access}
+        self.framer, self.lost = framer_for(pilots, antennas, framing), Complaints("lost frames")
         self._sink: SocketSink | None = SocketSink(address, **self._socket, stop=Stop(_PATIENCE))
         self.address = self._sink.address
         self._waiting: deque[Any] = deque()
@@ -72,6 +81,8 @@ class FrameSink(PythonBlock):
     def _send(self, sink: SocketSink) -> None:
         if isinstance(frame := self._waiting.popleft(), Frame):
             sink.process(replace(frame, **self._labels))
+        elif isinstance(frame, Lost):
+            self.lost.add("samples are missing", frame.count)
 
 
 class SymbolSource(PythonBlock):
@@ -80,11 +91,18 @@ class SymbolSource(PythonBlock):
     With `stream` it takes only that one's. The other keywords are those of `Access`.
     """
 
+    @with_keywords(Access)
     def __init__(
-        self, address: str, layers: int = 1, stream: str | None = None, bind: bool = False, **access: Any
+        self,
+        address: str,
+        layers: int = 1,
+        stream: str | None = None,
+        bind: bool = False,
+        **keywords: Unpack[AccessKeywords],
     ) -> None:
-        check_number("layers", layers, 1, MAX_LAYERS, whole=True)
-        self._source, self._decoder = SocketSource(address, bind=bind, access=Access(**access)), Decoder(decode_result)
+        (access,) = sorted_out(SymbolSource, keywords, Access)
+        check_count("layers", layers, MAX_LAYERS)
+        self._source, self._decoder = SocketSource(address, bind=bind, **access), Decoder(decode_result)
         self.address, self._stream, self._outbox = self._source.address, stream, Outbox()
         self.ignored = Complaints("ignored an answer")
         super().__init__("dlcv_symbol_source", 0, layers)

@@ -3,12 +3,16 @@
 from collections import deque
 from typing import Any
 
-from ..checks import keywords_from
-from ..frames import Equalized, Samples
-from ..framing.options import Framing
+from typing_extensions import Unpack
+
+from ..blocks.complaints import Complaints
+from ..frames import Equalized, Lost, Samples
+from ..framing.keywords import Framing
+from ..receiver.options import Options
+from ..settings import sorted_out, with_keywords
 from ..wire.gnuradio import diagnostics
 from .base import PortTag, to_dictionary, to_tags
-from .parameters import constellation_for, equalizer_for, framer_for
+from .parameters import FrameKeywords, constellation_for, equalizer_for, framer_for
 from .pipeline import Pipeline
 
 _MAX_HELD_TAGS = 10_000
@@ -19,10 +23,17 @@ class StreamEqualizer(Pipeline):
 
     A frame's first symbol is tagged with `frame`, `gamma`, `snr`, `status` and `packet_len`. Any other tag moves
     to the symbol that its sample belongs to, or to the next data symbol.
+
+    Attributes:
+        lost: Counts the frames that fell in gaps, which `rx_time` tags show.
     """
 
-    def __init__(self, pilots: Any, antennas: int = 1, constellation: Any = None, **options: Any) -> None:
-        self.framer = framer_for(pilots, antennas, **keywords_from(options, Framing))
+    @with_keywords(Framing, Options)
+    def __init__(
+        self, pilots: Any, antennas: int = 1, constellation: Any = None, **keywords: Unpack[FrameKeywords]
+    ) -> None:
+        framing, options = sorted_out(StreamEqualizer, keywords, Framing, Options)
+        self.framer, self.lost = framer_for(pilots, antennas, framing), Complaints("lost frames")
         layers = self.framer.layout.pilots.shape[1]
         self._equalizer = equalizer_for(constellation_for(layers, constellation), options)
         self._held: deque[PortTag] = deque(maxlen=_MAX_HELD_TAGS)
@@ -38,6 +49,8 @@ class StreamEqualizer(Pipeline):
                 others = [tag for tag in carried if str(tag[1]) not in values]
                 self.outbox.add(result.symbols, to_tags(values) + others)
                 self.publish(lambda: to_dictionary(values | {"start": result.start, "method": result.method}))  # noqa: B023
+            elif isinstance(result, Lost):
+                self.lost.add("samples are missing", result.count)
         self._held.extend(arriving)
 
     def _carried(self, queue: deque[PortTag], result: Equalized) -> list[PortTag]:

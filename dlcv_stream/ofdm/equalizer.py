@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from typing_extensions import Unpack
 
-from ..checks import as_array, check_number
+from ..checks import as_array, check_count
 from ..constellations import layer_points
 from ..frames import MAX_ANTENNAS, Equalized, Frame
 from ..receiver.equalizer import Equalizer
 from ..receiver.inputs import precision_of
+from ..receiver.options import OptionKeywords, Options
+from ..settings import sorted_out, with_keywords
 from .tiles import Tiles, mean_turn, tiling
 
 _WIDTHS = (6, 12, 24, 48, 96)
@@ -49,9 +52,16 @@ class GridEqualizer:
         options: Those of `Equalizer`.
     """
 
+    @with_keywords(Options)
     def __init__(
-        self, pilot_mask: ArrayLike, data_mask: ArrayLike = True, width: int | None = None, **options: Any
+        self,
+        pilot_mask: ArrayLike,
+        data_mask: ArrayLike = True,
+        width: int | None = None,
+        **options: Unpack[OptionKeywords],
     ) -> None:
+        (given,) = sorted_out(GridEqualizer, options, Options)
+        given.setdefault("method", "temporal")
         self._mask = np.array(pilot_mask, bool)
         if self._mask.ndim != 2 or not self._mask.any():
             raise ValueError("pilot_mask must be (symbols, subcarriers), with at least one pilot")
@@ -61,18 +71,15 @@ class GridEqualizer:
         if not data.any():
             raise ValueError("pilot_mask and data_mask leave no data")
         if width is not None:
-            check_number("width", width, 1, whole=True)
+            check_count("width", width, 1 << 32)
         widths = [width] if width else [w for w in _WIDTHS if w == _WIDTHS[0] or w < 1.5 * data.any(0).sum()]
-        self._alphabets = [] if options.get("constellation") is None else layer_points(options["constellation"])
+        self._alphabets = layer_points(options.get("constellation"))
         # Weights from pilots alone are best in the middle of their window. Decisions need all the data in it.
         overlap = 1 if self._alphabets else 3
         tilings = {w: tiling(self._mask, data, w, max(w // overlap, 1)) for w in widths}
         usable = [w for w, groups in tilings.items() if all(tiles.pilots.size for tiles in groups)]
         sloping = [w for w in usable if all(np.ptp(tiles.pilot_offsets, axis=1).all() for tiles in tilings[w])]
-        self._tilings = {
-            w: [(tiles, Equalizer(**{"method": "temporal"} | options)) for tiles in tilings[w]]
-            for w in sloping or usable
-        }
+        self._tilings = {w: [(tiles, Equalizer(**given)) for tiles in tilings[w]] for w in sloping or usable}
         if not self._tilings:
             raise ValueError(f"pilot_mask leaves a tile of width {widths[-1]} without pilots; is data_mask right?")
 
@@ -119,11 +126,19 @@ class GridEqualizer:
         return EqualizedGrid(symbols, gain, noise_var, status, width, llrs, bits)
 
 
+@with_keywords(Options)
 def equalize_grid(
-    grid: ArrayLike, pilots: ArrayLike, pilot_mask: ArrayLike, data_mask: ArrayLike = True, **options: Any
+    grid: ArrayLike,
+    pilots: ArrayLike,
+    pilot_mask: ArrayLike,
+    data_mask: ArrayLike = True,
+    *,
+    width: int | None = None,
+    **options: Unpack[OptionKeywords],
 ) -> EqualizedGrid:
     """Equalize one resource grid on its own. See `GridEqualizer`."""
-    return GridEqualizer(pilot_mask, data_mask, **options | {"memory": 0}).process(grid, pilots)
+    options["memory"] = 0
+    return GridEqualizer(pilot_mask, data_mask, width, **options).process(grid, pilots)
 
 
 def _frame(tiles: Tiles, grid: np.ndarray, sent: np.ndarray, turn: float) -> Frame:

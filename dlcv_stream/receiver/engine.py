@@ -1,16 +1,18 @@
 """The one way into the kernels: checked arrays in, an `Equalized` out."""
 
 import functools
+import math
 
 import numpy as np
 
 from ..checks import as_array
+from ..constellations import is_none
 from ..frames import MAX_LAYERS, METHODS, STATUSES, Equalized, Frame
 from ..loading.choose import Rule
 from .decisions.alphabets import Alphabets, alphabets_of
 from .decisions.demapping import log_ratios
 from .inputs import DOUBLE, as_signal, precision_of, stacked
-from .links import BASE_VAR, CARRIER_OFFSET, GAIN, NOISE_VAR, UNIT, process_links
+from .links import BASE_VAR, CARRIER_OFFSET, GAIN, NOISE_VAR, POWER, UNIT, process_links
 from .options import Options
 from .state import State
 from .threads import share_out
@@ -30,11 +32,12 @@ class Engine:
         self._options = options
         self._rule = Rule(METHODS.index(options.method), float(options.gamma or 0), bool(options.shrinkage))
         self._alphabets, self._decisions = alphabets_of(options.constellation), bool(options.decisions)
+        self._ignores_frames = is_none(options.constellation)
 
     def request(self, frame: Frame, layers: int, rx_data: np.ndarray, trained: bool = True) -> Request:
         """Check the rest of a frame, before anything is changed."""
         alphabets = self._alphabets
-        if frame.constellation is not None:
+        if frame.constellation is not None and not self._ignores_frames:
             convert = _named_alphabets if isinstance(frame.constellation, str) else alphabets_of
             alphabets = convert(frame.constellation)
         listed = len(alphabets.shapes)
@@ -62,8 +65,12 @@ class Engine:
         rx_pilots: np.ndarray,
         rx_data: np.ndarray,
         real: bool,
+        allowance: float = math.inf,
     ) -> Equalized:
-        """`pilots` and `rx_pilots` are stacked already; `rx_data` gives the result its shape and precision."""
+        """`pilots` and `rx_pilots` are stacked already; `rx_data` gives the result its shape and precision.
+
+        `allowance` is the time, in seconds, that all links together may spend on candidates.
+        """
         options, (alphabets, truth) = self._options, request
         links, antennas, pilot_length = rx_pilots.shape
         layers, length, leading = pilots.shape[1], rx_data.shape[-1], rx_data.shape[:-2]
@@ -74,10 +81,11 @@ class Engine:
         demapping = options.bits or options.llrs
         symbols: np.ndarray = np.empty((links, layers, length), precision)
         weights: np.ndarray = np.empty((links, antennas + 1, layers), DOUBLE)
-        per_link, per_layer = np.zeros((links, 6)), np.zeros((5, links, layers))
+        per_link, per_layer = np.zeros((links, 6)), np.zeros((6, links, layers))
         variances = np.empty(symbols.shape) if demapping else _NO_VARIANCES
         data = as_signal(stacked(rx_data, precision))
-        given = data, pilots, rx_pilots, positions, alphabets, frame.pilots is not None, real, self._decisions
+        is_new, share = frame.pilots is not None, 1e9 * allowance / links
+        given = data, pilots, rx_pilots, positions, alphabets, is_new, real, self._decisions, share
         out = as_signal(symbols), weights, per_link, per_layer, variances
         if options.threads == 1:
             process_links(given, self._rule, state, out, 0, links)
@@ -96,21 +104,20 @@ class Engine:
             symbols, weights = symbols.real.copy(), weights.real.copy()
         if leading:
             symbols, weights = (part.reshape(leading + part.shape[1:]) for part in (symbols, weights))
-            per_layer = per_layer.reshape(5, *leading, layers)
+            per_layer = per_layer.reshape(6, *leading, layers)
             gamma, alpha, method, memory, status, age = per_link.T.reshape(6, *leading).copy()
             method, status, age = _METHODS[method.astype(int)], _STATUSES[status.astype(int)], age.astype(int)
-            gain, noise_var, offset = per_layer[GAIN], per_layer[NOISE_VAR], per_layer[CARRIER_OFFSET]
             weights, dc_offset = weights[..., :-1, :], weights[..., -1, :]
         else:
             symbols, weights, dc_offset = symbols[0], weights[0, :-1], weights[0, -1]
-            gain, noise_var, offset = per_layer[GAIN, 0], per_layer[NOISE_VAR, 0], per_layer[CARRIER_OFFSET, 0]
+            per_layer = per_layer[:, 0]
             gamma, alpha, method, memory, status, age = per_link.tolist()[0]
             method, status, age = METHODS[int(method)], STATUSES[int(status)], int(age)
         result = Equalized(
-            symbols, gamma, alpha, method, memory, status, age, gain, noise_var, weights,
+            symbols, gamma, alpha, method, memory, status, age, per_layer[GAIN], per_layer[NOISE_VAR], weights,
             frame.stream, frame.seq, frame.meta, frame.start, frame.time,
         )  # fmt: skip
-        result.carrier_offset, result.dc_offset = offset, dc_offset
+        result.carrier_offset, result.dc_offset, result.power = per_layer[CARRIER_OFFSET], dc_offset, per_layer[POWER]
         if llrs is not None:
             llrs = llrs.reshape(symbols.shape + llrs.shape[-1:])
             result.bits = (llrs < 0).view(np.uint8) if options.bits else None

@@ -3,16 +3,20 @@
 import copy
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from typing_extensions import Unpack
 
 from ..checks import as_array
 from ..frames import MAX_ANTENNAS, MAX_LAYERS, Equalized, Frame
+from ..settings import configured, with_keywords
 from .engine import Engine
-from .inputs import DOUBLE, check_positions, check_training, for_each_link, stacked
-from .options import Options
+from .extent import Extent
+from .inputs import DOUBLE, check_positions, check_training, for_each_link, precision_of, stacked
+from .options import OptionKeywords, Options
 from .snapshot import Snapshot, snapshot
 from .state import LADDER, LAYER, LINK, State, empty_state, shapes_of, with_room_for
 
@@ -29,7 +33,7 @@ _STATELESS = _without_training(0)
 class Equalizer:
     """Equalizes one stream of frames, and remembers as much of the past as helps.
 
-    Takes the keywords of `Options`. It can be copied and pickled at any point in a stream.
+    Its keywords are described in `Options`. It can be copied and pickled at any point in a stream.
 
     >>> from dlcv_stream.simulation import Link
     >>> equalizer = Equalizer(constellation="qpsk")
@@ -38,8 +42,9 @@ class Equalizer:
     ('ok', (2, 144))
     """
 
-    def __init__(self, **options: Any) -> None:
-        self.options = Options(**options)
+    @configured(Options)
+    def __init__(self, options: Options) -> None:
+        self.options = options
         self._engine = Engine(self.options)
         self._factors = LADDER if self.options.memory == "auto" else (float(self.options.memory),)
         self.reset()
@@ -63,15 +68,24 @@ class Equalizer:
         """A copy of the rolling covariances in use, with their SVD; None before any training."""
         return snapshot(self._state, self._shape[:-1]) if self._shape else None
 
-    def bytes_for(self, pilots: tuple[int, ...], rx_pilots: tuple[int, ...]) -> int:
-        """How much is held between frames after training of these shapes."""
-        (layers, _), (antennas, length) = (1, 1, *pilots)[-2:], (1, 1, *rx_pilots)[-2:]
-        links = math.prod(rx_pilots[:-2])
-        shapes = shapes_of(links, self._factors, layers, antennas, length, True).values()
-        return 16 * sum(map(math.prod, (pilots, *shapes))) + links * (LINK.itemsize + layers * LAYER.itemsize)
+    @property
+    def nbytes(self) -> int:
+        """How much is held between frames."""
+        return sum(array.nbytes for array in self._state) + getattr(self._pilots, "nbytes", 0)
 
-    def process(self, frame: Frame) -> Equalized:
+    def bytes_for(self, pilots: tuple[int, ...], rx_pilots: tuple[int, ...]) -> int:
+        """The most that `nbytes` is after a first training of these shapes."""
+        (layers, _), (antennas, length) = (1, 1, *pilots)[-2:], (1, 1, *rx_pilots)[-2:]
+        links = math.prod(rx_pilots[:-2]) if length else 0
+        shapes = shapes_of(links, self._factors, layers, antennas, length, True)
+        records = LINK.itemsize + layers * LAYER.itemsize + 8 * shapes["xy"][1] * (layers + 1)
+        return 16 * sum(map(math.prod, (pilots, *shapes.values()))) + links * records
+
+    def process(self, frame: Frame, admit: Callable[[Extent], float] | None = None) -> Equalized:
         """Train on the frame's pilots if it has any, and equalize its data if it has any.
+
+        `admit` sees the frame's size before anything is allocated, and may refuse it with a `ValueError`. It returns
+        the seconds that the search for better candidates may take.
 
         Raises:
             ValueError: naming the field at fault. The frame then counts as missed, and changes nothing else.
@@ -83,6 +97,10 @@ class Equalizer:
             training = rx_pilots.shape[-1] > 0
             layers = pilots.shape[-2] if training or not held else held
             request = self._engine.request(frame, layers, rx_data, trained=training or held > 0)
+            allowance = math.inf
+            if admit:
+                size, points = precision_of(rx_data.dtype).itemsize, request[0].points.shape[1]
+                allowance = admit(Extent(pilots.shape, rx_pilots.shape, layers, rx_data.shape[-1], size, points))
             sent = for_each_link(pilots, shape[:-1]) if training else np.zeros((1, layers, 0), DOUBLE)
             afresh = shape != self._shape or layers != held
             state = self._new_state(shape, layers, rx_pilots.shape[-1]) if afresh else self._state
@@ -105,7 +123,7 @@ class Equalizer:
         if self._pilots_stale:
             state.links["stale_pilots"] = True
         real = self._real and rx_data.dtype.kind != "c"
-        return self._engine.run(frame, request, state, sent, stacked(rx_pilots, DOUBLE), rx_data, real)
+        return self._engine.run(frame, request, state, sent, stacked(rx_pilots, DOUBLE), rx_data, real, allowance)
 
     def miss(self, seq: int | None, training: bool = True) -> None:
         """Note a frame that could not be processed. If it held training, what is held here is now stale."""
@@ -163,7 +181,10 @@ class Equalizer:
         return empty_state(self._factors, shapes_of(links, self._factors, layers, antennas, length, False))
 
 
-def equalize(pilots: ArrayLike, rx_pilots: ArrayLike, rx_data: ArrayLike, **options: Any) -> Equalized:
+@with_keywords(Options)
+def equalize(
+    pilots: ArrayLike, rx_pilots: ArrayLike, rx_data: ArrayLike, **options: Unpack[OptionKeywords]
+) -> Equalized:
     """Equalize one frame on its own: symbols = Wᴴ rx_data, with W = (α Cyy + γ I)⁻¹ Cyx.
 
     Args:
@@ -193,7 +214,7 @@ def warm_up(llrs: bool = False) -> None:
     equalize([1, -1], [1, -1], [1], constellation="bpsk", llrs=llrs)
 
 
-def _engine_for(options: dict[str, Any]) -> Engine:
+def _engine_for(options: OptionKeywords) -> Engine:
     if isinstance(options.get("constellation"), str | None):
         try:
             return _shared_engine(**options)

@@ -30,7 +30,8 @@ def check_training(pilots: np.ndarray, rx_pilots: Any, rx_data: Any) -> tuple[np
 
 def check_positions(value: Any, pilot_length: int, data_length: int) -> None:
     positions, total = np.asarray(value), pilot_length + data_length
-    if positions.dtype.kind not in "iu" or positions.shape != (pilot_length,):
+    is_whole = positions.dtype.kind in "iu" or (positions.dtype.kind == "f" and (positions == positions.round()).all())
+    if not is_whole or positions.shape != (pilot_length,):
         raise ValueError(f"pilot_positions must be {pilot_length} whole numbers, one for each pilot")
     if positions[0] < 0 or positions[-1] >= total or (positions[1:] <= positions[:-1]).any():
         raise ValueError(f"pilot_positions must rise, from 0 to at most {total - 1}")

@@ -21,7 +21,7 @@ from .training import recall, resumed, train
 
 _, NON_FINITE, SILENT, UNTRAINED, STALE, AMBIGUOUS_PILOTS, NO_SIGNAL, MISMATCH, OK = range(len(STATUSES))
 GAMMA, ALPHA, METHOD, MEMORY, STATUS, AGE = range(6)  # the columns of `Output.links`
-GAIN, NOISE_VAR, CARRIER_OFFSET, UNIT, BASE_VAR = range(5)  # the planes of `Output.layers`
+GAIN, NOISE_VAR, CARRIER_OFFSET, POWER, UNIT, BASE_VAR = range(6)  # the planes of `Output.layers`
 
 _LOUDEST, _FAINTEST = 1e200, 1e-200  # energies beyond these would overflow or vanish on the way
 
@@ -35,13 +35,14 @@ class Input(NamedTuple):
     new_pilots: bool
     real: bool
     decisions: bool
+    allowance: float  # for each link
 
 
 class Output(NamedTuple):
     symbols: Signal  # (L, M, D)
     weights: Array  # (L, N + 1, M); the last row is the constant that was removed
     links: Array  # (L, 6)
-    layers: Array  # (5, L, M)
+    layers: Array  # (6, L, M)
     variances: Array  # (L, M, D) of each symbol; or (1, 0, 0)
 
 
@@ -127,7 +128,7 @@ def _equalize(
     """Returns the status. `index` is the link's place in the state."""
     record, layers, data = state.links[index], state.layers[index], of_link(frame.rx_data, link)
     listed, axes = len(frame.alphabets.shapes) > 0, 0.5 if frame.real else 1.0
-    deciding = listed and frame.decisions
+    deciding, record.allowance = listed and frame.decisions, frame.allowance
     if frame.rx_pilots.shape[2]:
         training = _training_of(frame, link, pilots, layers)
         trial = train(state, index, training, pilots, rule.method != AUTO and not deciding, deciding, frame.real)
@@ -191,4 +192,5 @@ def _report(out: Output, link: int, state: State, index: int, phases: Array) -> 
             out.weights[link, n, m] = (factor * filters[m, n]).conjugate()
         out.weights[link, -1, m] = scaled(factor * filters[m, -1], -record.constant)
         out.layers[CARRIER_OFFSET, link, m] /= math.tau
+        out.layers[POWER, link, m] = layer.data_power
         out.layers[UNIT, link, m], out.layers[BASE_VAR, link, m] = layer.unit, layer.variance

@@ -132,6 +132,7 @@ def check_outputs(symbols: Signal, layers: Array, rise: float, freedom: float, a
     unlike = False
     for m, layer in enumerate(layers):
         square, power = layer.gain**2, 1.0 if boosted else layer.power
+        layer.data_power = power
         if layer.variance == math.inf:
             continue
         expected, sure = square * (power + layer.variance), axes * power_freedom(layer.variance, power, freedom)

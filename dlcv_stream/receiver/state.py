@@ -21,6 +21,7 @@ LINK = record(
     age=int,
     stale_pilots=bool,
     stale_training=bool,
+    allowance=float,  # see `effort`
     # The held training
     length=int,  # 0 if there is none
     kept=int,  # pilots that were not dropped
@@ -60,6 +61,7 @@ LAYER = record(
     usual_error=float,  # on pilots, over recent frames; 0 until known
     heard=bool,  # the pilots are predicted better than by chance
     power=float,  # of the pilots
+    data_power=float,
     tone=complex,  # the pilots' correlation with their predecessors
     fitted_offset=float,  # that the held training was turned by
     lost=bool,  # the phase has been lost since the pilots

@@ -1,6 +1,7 @@
 """Training on the pilots: the candidates that they can judge, and holding the winner until its data comes."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from .decisions.constant import constant_for, constant_may_win, holds_constant, 
 from .decisions.model import MAX_OFFSET, Candidate, Training, Trial, turned
 from .decisions.offset import doubt_aliases, is_off, measure_offsets, search_pilots, use_proven_offsets, with_belief
 from .decisions.weights import bad_pilots
+from .effort import charge_fit, is_spent
 from .memory import advance, climb, has_past, may_climb
 from .quality import Guess, least_evidence, quality_of
 from .state import State, past_of, remembers, set_newest
@@ -92,11 +94,11 @@ def _best_candidate(
     state: State, link: int, training: Training, pilots: Pilots, first: Trial, deciding: bool, real: bool
 ) -> Trial:
     record, layers, past = state.links[link], state.layers[link], past_of(state, link, state.links[link].rung)
-    best = _improved(training, pilots, first, past, layers, real)
+    best = _improved(training, pilots, first, past, record, layers, real)
     if _wants_constant(best):
         constant = record.constant or constant_for(best.samples)
         rival = _tried(training, pilots, Candidate(best.candidate.kept, constant, best.candidate.offsets), past)
-        rival = _improved(training, pilots, rival, past, layers, real)
+        rival = _improved(training, pilots, rival, past, record, layers, real)
         if _gains_clearly(rival, best) and not holds_constant(rival.pilots.sent, ones(1, len(rival.samples))):
             best, record.constant = rival, constant
     if real:
@@ -133,7 +135,7 @@ def _adopt(state: State, link: int, training: Training, pilots: Pilots, trial: T
         row, tone = training.sent[m], 0j
         for i in range(1, len(row)):
             tone += row[i] * row[i - 1].conjugate()
-        layer.power = energy(training.sent[m : m + 1]) / len(row)
+        layer.power = layer.data_power = energy(training.sent[m : m + 1]) / len(row)
         layer.tone = scaled(tone, 1 / (layer.power * (len(row) - 1) + TINY))
         if len(row) == 1 or trial.candidate.constant:
             layer.tone = 1.0
@@ -213,9 +215,15 @@ def _is_poor(trial: Trial) -> bool:
 
 
 @kernel
-def _improved(training: Training, pilots: Pilots, best: Trial, past: Sums, layers: Array, real: bool) -> Trial:
+def _improved(
+    training: Training, pilots: Pilots, best: Trial, past: Sums, record: Any, layers: Array, real: bool
+) -> Trial:
     """Drop pilots, seek offsets, and drop again if those have uncovered more; each only where it may win."""
+    length, inputs = best.samples.shape
     for again in (False, True):
+        charge_fit(record, length, inputs, len(layers), 3.0 * (2 + _NEWTON_STEPS))  # a search costs two fits more
+        if is_spent(record):
+            break
         kept, constant, offsets = best.candidate
         bad = bad_pilots(best, _is_poor(best))
         if len(bad):
@@ -236,7 +244,8 @@ def _improved(training: Training, pilots: Pilots, best: Trial, past: Sums, layer
             break
         shift, promises = search_pilots(best, -1)
         for layer in range(-1, len(offsets) if len(offsets) > 1 else 0):
-            if layer >= 0 and promises[layer] > PRICE:
+            if layer >= 0 and promises[layer] > PRICE and not is_spent(record):
+                charge_fit(record, length, inputs, len(layers), 3.0)
                 shift = search_pilots(best, layer)[0]
             elif layer >= 0 or not (off or promises.sum() > price + len(offsets)):
                 continue

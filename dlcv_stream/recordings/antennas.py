@@ -6,47 +6,73 @@ from typing import Any
 
 import numpy as np
 
-from ..frames import Samples
+from ..frames import UNKNOWN_GAP, Samples
+from .files import FileError
 
 _log = logging.getLogger(__name__)
 
 
 class Antennas:
-    """Their samples side by side. Tags, gaps and times are the first file's."""
+    """Their samples side by side, wherever all have them. Indices, tags and times are the first file's."""
 
     def __init__(self, readers: Sequence[Any]) -> None:
-        self._first, self._others = readers[0], readers[1:]
+        self._readers = readers
         self.files = [file for reader in readers for file in reader.files]
 
     @property
     def progress(self) -> float:
-        return self._first.progress
+        return self._readers[0].progress
 
     def __iter__(self) -> Iterator[Samples]:
-        others = [_Rechunked(reader) for reader in self._others]
-        for samples in self._first:
-            count = samples.values.shape[1]
-            parts = [samples.values, *(other.take(count) for other in others)]
-            shared = min(part.shape[1] for part in parts)
-            if shared:
-                yield samples._replace(values=np.concatenate([part[:, :shared] for part in parts]))
-            if shared < count:
-                break
-        else:
-            if not any(other.take(1).size for other in others):
-                return
-        _log.warning(
-            f"the antennas' files differ in length: {self.files[0]} and the others end where the shortest does"
-        )
+        cursors, lead = [_Cursor(reader) for reader in self._readers], 0
+        while all([cursor.fill() for cursor in cursors]):  # noqa: C419
+            rates = {cursor.samples.rate: cursor.file for cursor in cursors if cursor.samples.rate}
+            if len(rates) > 1:
+                told = " and ".join(f"{file.name} has {rate:.10g}" for rate, file in rates.items())
+                raise FileError(f"{self.files[0]}: the antennas' sample rates differ: {told}")
+            instant = max(cursor.instant for cursor in cursors)
+            if behind := [cursor for cursor in cursors if cursor.instant < instant]:
+                for cursor in behind:
+                    cursor.take(instant - cursor.instant)
+                continue
+            first, count = cursors[0], min(cursor.left for cursor in cursors)
+            # The first file's index counts what only the others lost.
+            gap = UNKNOWN_GAP if any(cursor.broken for cursor in cursors) else instant - first.index - lead
+            lead, parts = instant - first.index, [cursor.take(count) for cursor in cursors]
+            for cursor in cursors:
+                cursor.broken = False
+            yield parts[0]._replace(values=np.concatenate([part.values for part in parts]), gap=gap)
+        if any(cursor.left for cursor in cursors):
+            _log.warning(
+                f"the antennas' files differ in length: {self.files[0]} and the others end where the shortest does"
+            )
 
 
-class _Rechunked:
+class _Cursor:
+    """A place in one file.
+
+    Attributes:
+        index: That of the next sample, as the file numbers it.
+        instant: How many samples come before it, lost ones included.
+        broken: A gap of unknown length has been passed.
+    """
+
     def __init__(self, reader: Any) -> None:
-        self._chunks = (samples.values for samples in reader)
-        self._held = next(self._chunks, np.empty((1, 0)))
+        self._chunks, self.file, self.samples = iter(reader), reader.files[0], Samples(None)
+        self.index = self.instant = self.left = 0
+        self.broken = False
 
-    def take(self, count: int) -> np.ndarray:
-        while self._held.shape[1] < count and (chunk := next(self._chunks, None)) is not None:
-            self._held = np.concatenate([self._held, chunk], axis=1) if self._held.size else chunk
-        taken, self._held = self._held[:, :count], self._held[:, count:]
-        return taken
+    def fill(self) -> bool:
+        if not self.left and (samples := next(self._chunks, None)):
+            self.samples, self.left = samples, samples.values.shape[1]
+            self.index = self.index if samples.start is None else samples.start
+            self.instant, self.broken = self.instant + max(samples.gap, 0), self.broken or samples.gap == UNKNOWN_GAP
+        return self.left > 0
+
+    def take(self, most: int) -> Samples:
+        samples, start, count = self.samples, self.index, min(most, self.left)
+        used = samples.values.shape[1] - self.left
+        self.index, self.instant, self.left = start + count, self.instant + count, self.left - count
+        tags = [tag for tag in samples.tags if start <= tag.offset < start + count]
+        time = samples.time + used / samples.rate if samples.time is not None and samples.rate else None
+        return Samples(samples.values[:, used : used + count], start, tags, 0, time, samples.rate)

@@ -1,9 +1,7 @@
 """One array for each field of many frames, gathered on disk so that memory stays flat."""
 
-import math
 import tempfile
-import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -81,25 +79,3 @@ class Column:
     def _shapes(self) -> Iterator[np.ndarray]:
         for _, shapes in self._spilled():
             yield np.pad(shapes, ((0, 0), (self._axes - shapes.shape[1], 0)), constant_values=1)
-
-
-def write_npz(path: Path, arrays: Mapping[str, Pieces]) -> None:
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, (shape, dtype, pieces) in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
-                header = {"descr": npy.dtype_to_descr(dtype), "fortran_order": False, "shape": shape}
-                npy.write_array_header_1_0(file, header)
-                for piece in pieces:
-                    file.write(piece.ravel().view(np.uint8).data)
-
-
-def write_mat(path: Path, arrays: Mapping[str, Pieces]) -> None:
-    """Version 5, which every reader knows. SciPy needs each array whole."""
-    from scipy.io import savemat
-
-    with open(path, "wb") as file:
-        for name, (shape, dtype, pieces) in arrays.items():
-            if math.prod(shape) * dtype.itemsize >= 1 << 31:
-                raise ValueError(f"{name} is over the 2 GiB that a .mat variable can hold; write .npz")
-            whole = np.concatenate(list(pieces)).reshape(shape)
-            savemat(file, {name: whole.astype(object) if dtype.kind == "U" else whole}, oned_as="column")

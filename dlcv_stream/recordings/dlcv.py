@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import msgpack
+import numpy as np
 
 from ..frames import Lost
-from ..wire.messages import MAX_MESSAGE_BYTES, Message, decode_constellation, encode_constellation, topic_of
-from .files import FileError, blamed_on
+from ..wire.messages import MAX_MESSAGE_BYTES, Message, decode_constellation, encode, encode_constellation, topic_of
+from .files import FileError, Pending, blamed_on
 
 VERSION = 1
 
@@ -34,7 +35,7 @@ class RecordingWriter:
         options = dict(options or {})
         if options.get("constellation") is not None:
             options["constellation"] = encode_constellation(options["constellation"])
-        self._append(msgpack.packb({"format": "dlcv", "v": VERSION, "options": options}))
+        self._append(msgpack.packb({"format": "dlcv", "v": VERSION, "options": options}, default=np.generic.item))
 
     def write(self, items: Iterable[Message | Lost]) -> None:
         records = (
@@ -102,3 +103,22 @@ def _item(stream: Any, arrival: Any, payload: Any) -> Message | Lost:
         raise ValueError("not a record")
     topic_of(stream)
     return Lost(stream, payload, arrival) if type(payload) is int else Message(stream, payload, arrival)
+
+
+class WholeRecording:
+    """A recording that appears once it is finished."""
+
+    def __init__(self, path: Path) -> None:
+        self._pending = Pending(path)
+        self._writer = RecordingWriter(self._pending.temporary)
+
+    def write(self, item: Any) -> None:
+        self._writer.write([encode(item)])
+
+    def finish(self) -> None:
+        self._writer.close()
+        self._pending.commit()
+
+    def close(self) -> None:
+        self._writer.close()
+        self._pending.discard()

@@ -5,10 +5,30 @@ import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
 
 
 class FileError(ValueError):
     """A file cannot be read or written. The message starts with its name."""
+
+
+class Unread:
+    """Stands for a variable that cannot be read, so that only its use is an error."""
+
+    shape, dtype = (), np.dtype(object)
+
+    def __init__(self, cause: str) -> None:
+        self._cause = cause
+
+    def __str__(self) -> str:
+        return self._cause
+
+    def __array__(self, *_: Any, **__: Any) -> NoReturn:
+        raise ValueError(self._cause)
+
+    __iter__ = __array__
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..frames import Frame
-from .files import FileError
+from .files import FileError, Unread
 
 _NAMES = ("pilots", "rx_pilots", "rx_data", "tx_data")
 
@@ -17,15 +17,25 @@ class FrameSet:
 
     def __init__(self, path: Path, arrays: Mapping[str, Any], time_axis: str | None) -> None:
         self.files, self.progress = [path], 0.0
+        for name in _NAMES:
+            if isinstance(arrays.get(name), Unread):
+                raise FileError(f"{path}: {arrays[name]}")
         if missing := [name for name in _NAMES[:3] if name not in arrays]:
             raise FileError(f"{path}: a frame set needs {', '.join(missing)}; it has {', '.join(arrays)}")
         self._arrays = {name: arrays[name] for name in _NAMES if name in arrays}
-        shape = arrays["rx_data"].shape
+        if path.suffix.lower() == ".mat" and len(arrays["rx_data"].shape) < len(arrays["rx_pilots"].shape):
+            # MATLAB drops a last axis of length 1, as of frames with one data symbol.
+            self._arrays |= {name: np.asarray(arrays[name])[..., None] for name in _NAMES[2:] if name in arrays}
+        shape = self._arrays["rx_data"].shape
         self._axis = 0 if time_axis == "first" or len(shape) < 3 else -1 if time_axis else self._only_axis(path)
         self._count = shape[self._axis] if len(shape) > 2 else 1
         if not shape or 0 in shape[:-1] or not self._count:
             raise FileError(f"{path}: rx_data of shape {shape} holds no frames")
-        self._modulations = np.atleast_1d(np.asarray(arrays.get("modulation", "")))
+        modulation = arrays.get("modulation", "")
+        self._unread = modulation if isinstance(modulation, Unread) else None  # harmless if an option overrides it
+        self._modulations = np.atleast_1d(np.asarray("" if self._unread else modulation))
+        if self._modulations.ndim == 2 and self._count not in (len(self._modulations), 1):
+            self._modulations = self._modulations.T
         counts = {
             name: array.shape[self._axis] for name, array in self._arrays.items() if self._varies(name, self._axis)
         }
@@ -65,7 +75,7 @@ class FrameSet:
             row = self._modulations[seq % len(self._modulations)] if self._count > 1 else self._modulations
             names = [name.strip() for name in np.ravel(row).astype(str).tolist()]
             self.progress = (seq + 1) / self._count
-            yield Frame(**parts, seq=seq, constellation=names if len(names) > 1 else "".join(names) or None)
+            yield Frame(**parts, seq=seq, constellation=names if len(names) > 1 else "".join(names) or self._unread)
 
     def _frames(self, array: Any) -> Iterator[np.ndarray]:
         if not hasattr(array, "__getitem__"):

@@ -1,8 +1,8 @@
-"""The arrays of a `.npz` file, read one row at a time."""
+"""The arrays of a `.npz` file, read one row at a time and written piece by piece."""
 
 import math
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -10,6 +10,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
+from .columns import Pieces
 from .files import FileError, blamed_on
 
 MAX_READ_BYTES = 2 << 30  # at once: one frame, or a whole array that is not stored in C order
@@ -65,3 +66,13 @@ def stored_arrays(path: Path) -> dict[str, StoredArray]:
     with blamed_on(path, _EXPECTED), zipfile.ZipFile(path) as archive:
         members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
     return {member.filename.removesuffix(".npy"): StoredArray(path, member) for member in members}
+
+
+def write_npz(path: Path, arrays: Mapping[str, Pieces]) -> None:
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, (shape, dtype, pieces) in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                header = {"descr": npy.dtype_to_descr(dtype), "fortran_order": False, "shape": shape}
+                npy.write_array_header_1_0(file, header)
+                for piece in pieces:
+                    file.write(piece.ravel().view(np.uint8).data)

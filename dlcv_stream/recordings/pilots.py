@@ -1,16 +1,15 @@
 """Pilots from a file: `.npy`, `.npz`, `.mat`, raw IQ or text."""
 
-import re
 from pathlib import Path
 
 import numpy as np
 
-from . import arrays
+from . import sample_arrays
 from .files import FileError, blamed_on
+from .pilot_text import pilots_in_text
 from .raw import raw_datatype, raw_encoding
 
 _MAX_BYTES = 256 << 20
-_PARTS = {"i": 0, "re": 0, "real": 0, "q": 1, "im": 1, "imag": 1}
 _TEXT_ENDINGS = (".txt", ".csv", ".tsv")
 
 
@@ -20,15 +19,16 @@ def load_pilots(path: Path, layers: int | None = None) -> np.ndarray:
     with blamed_on(path, "a file of pilots"):
         if path.stat().st_size > _MAX_BYTES and ending != ".mat":
             raise FileError(f"{path}: it is larger than the limit for pilots, {_MAX_BYTES >> 20} MiB")
-        if ending in arrays.ENDINGS:
-            values = np.asarray(arrays.only_array(path, arrays.named_arrays(path), None, "pilots", "name one pilots"))
+        if ending in sample_arrays.ENDINGS:
+            arrays = sample_arrays.named_arrays(path)
+            values = np.asarray(sample_arrays.only_array(path, arrays, None, "pilots", "name one pilots"))
         elif datatype:
             encoding, data = raw_encoding(datatype, layers or 1), path.read_bytes()
             if len(data) % encoding.size:
                 raise FileError(f"{path}: its {len(data)} bytes are no whole number of {datatype} symbols")
             values = encoding.decode(data)
         elif ending in _TEXT_ENDINGS:
-            values = _from_text(path, layers)
+            values = pilots_in_text(path, layers)
         else:
             raise FileError(
                 f"{path}: the pilots' name must end in .npy, .npz, .mat, .cf32 (or another IQ type), .txt or .csv"
@@ -50,42 +50,3 @@ def _oriented(path: Path, values: np.ndarray, layers: int | None) -> np.ndarray:
     if len(ways) > 1:
         raise FileError(f"{path}: pilots of shape {values.shape} could have their frames first or last; give --layers")
     raise FileError(f"{path}: pilots of shape {values.shape} are not ({layers or 'M'}, T) or (F, {layers or 'M'}, T)")
-
-
-def _from_text(path: Path, layers: int | None) -> np.ndarray:
-    rows: list[list[complex]] = []
-    names: list[str] = []
-    for number, line in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
-        # Comments, but not a spreadsheet's #N/A or #DIV/0!
-        line = re.sub(r"#(?![A-Z/0]+[!?]|N/A).*|%.*|[\[\]\"]", "", line).replace("−", "-")
-        line = re.sub(r"\s*([+-])\s+", r"\1", line).replace("+-", "-")  # MATLAB prints 1 + 2i
-        if re.search(r"\d,\d", line) and re.search(r"[;\t]", line):
-            raise FileError(f"{path}: line {number} may have decimal commas; save the numbers with decimal points")
-        words = [word for word in re.split(r"[\s,;]+", line) if word]
-        if not words or (not rows and not any(character.isdigit() for character in line)):
-            names = [word.lower() for word in words] or names
-            continue
-        try:
-            rows.append([_number(word) for word in words])
-        except ValueError:
-            raise FileError(f"{path}: line {number} is not numbers such as 1, -0.7+0.7j or 1 - 2i") from None
-        if len(rows[-1]) != len(rows[0]):
-            raise FileError(f"{path}: line {number} has {len(rows[-1])} numbers, and the first had {len(rows[0])}")
-    values = np.array(rows, ndmin=2)
-    if values.imag.any():
-        return values
-    if values.shape[1] == 2 and len(values) > 1 and layers != 2:
-        parts = [_PARTS.get(name) for name in names]
-        if parts == [1, 0]:
-            values = values[:, ::-1]
-        elif layers is None and parts != [0, 1]:
-            raise FileError(f"{path}: two real columns may be I and Q (give --layers 1) or two layers (--layers 2)")
-        return values[:, 0] + 1j * values[:, 1]
-    return values.real
-
-
-def _number(word: str) -> complex:
-    word = word.replace("i", "j").replace("I", "j")
-    if word.startswith("(") and "j" not in word:
-        raise ValueError("a spreadsheet may mean a negative number by it")
-    return complex(word)

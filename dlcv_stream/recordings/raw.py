@@ -1,21 +1,22 @@
 """Headerless samples with interleaved channels: raw IQ files, and the data of the formats that wrap them."""
 
 import logging
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
 
-from ..frames import Samples
-from .files import FileError, blamed_on
-from .options import DATATYPES
+from ..frames import Equalized, Frame, Samples
+from .files import FileError, Pending, blamed_on
 
 CHUNK_VALUES = 1 << 16
 
-_ENDINGS = {name: name for name in DATATYPES} | {"cfile": "cf32", "fc32": "cf32", "fc64": "cf64"}
-_ENDINGS |= {"cs16": "ci16", "sc16": "ci16", "cs8": "ci8", "sc8": "ci8"}
-_PARTS = {"cf32": "<f4", "cf64": "<f8", "ci16": "<i2", "ci8": "i1", "cu8": "u1"}
+_DATATYPE = re.compile(r"([cr])(f32|f64|[iu]8|[iu]16|[iu]32)(_[lb]e)?")
+_ALIASES = {"cfile": "cf32", "fc32": "cf32", "fc64": "cf64"} | {
+    f"{prefix}{bits}": f"ci{bits}" for prefix in ("cs", "sc") for bits in (8, 16, 32)
+}
 
 _log = logging.getLogger(__name__)
 
@@ -51,12 +52,28 @@ class Encoding(NamedTuple):
             yield values
 
 
+def datatype_of(spelling: str) -> str | None:
+    """SigMF's name, with its byte order, for any of its own spellings and those of files' endings."""
+    name = spelling.lower().removeprefix(".")
+    match = _DATATYPE.fullmatch(_ALIASES.get(name, name))
+    return match and match[1] + match[2] + (match[3] or "_le")
+
+
 def raw_datatype(path: Path) -> str | None:
-    return _ENDINGS.get(path.suffix.lower()[1:])
+    return datatype_of(path.suffix)
+
+
+def encoding_of(datatype: str, channels: int) -> Encoding:
+    """For a name from `datatype_of`. Unsigned numbers stand for 0 at half their range, as in SigMF."""
+    kind, bits = datatype[1], int(datatype[2:-3])
+    part = np.dtype(f"{'>' if datatype.endswith('be') else '<'}{kind}{bits // 8}")
+    return Encoding(part, datatype[0] == "c", channels, 2.0 ** (bits - 1) * (kind == "u"))
 
 
 def raw_encoding(datatype: str, channels: int) -> Encoding:
-    return Encoding(np.dtype(_PARTS[datatype]), True, channels, 127.5 if datatype == "cu8" else 0.0)
+    """The same, but that an RTL-SDR's bytes lie evenly about 0."""
+    encoding = encoding_of(datatype, channels)
+    return encoding._replace(zero=127.5) if datatype.startswith("cu8") else encoding
 
 
 def report_remainder(name: object, size: int, encoding: Encoding) -> None:
@@ -67,12 +84,14 @@ def report_remainder(name: object, size: int, encoding: Encoding) -> None:
 class RawFile:
     def __init__(self, path: Path, datatype: str | None, channels: int | None) -> None:
         self.files, self.progress = [path], 0.0
-        with blamed_on(path, "raw IQ"):
-            self._size = path.stat().st_size
-        if not (datatype := datatype or raw_datatype(path)):
+        with blamed_on(path, "raw IQ"), open(path, "rb") as file:
+            self._size, start = path.stat().st_size, file.read(12)
+        if start[:4] in (b"RIFF", b"RF64") and start[8:] == b"WAVE":
             raise FileError(
-                f"{path}: its name does not say what it holds; for raw IQ give --datatype ({', '.join(DATATYPES)})"
+                f"{path}: it is a WAV file, which is not read; convert it, as in: sox in.wav -t f32 out.cf32"
             )
+        if not (datatype := datatype_of(datatype or path.suffix)):
+            raise FileError(f"{path}: its name does not say what it holds; for raw IQ give --datatype, such as cf32")
         if channels is None:
             raise FileError(f"{path}: raw IQ does not say how many antennas it holds; give --channels or --per-antenna")
         self._encoding = raw_encoding(datatype, channels)
@@ -83,3 +102,39 @@ class RawFile:
                 self.progress = file.tell() / self._size
                 yield Samples(values)
         report_remainder(self.files[0], self._size, self._encoding)
+
+
+class RawWriter:
+    """Symbols, or frames' samples, as interleaved complex64."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._pending, self.channels, self.length = path, Pending(path), 0, 0
+        with blamed_on(path, "writable"):
+            self._file = open(self._pending.temporary, "wb")  # noqa: SIM115
+
+    def write(self, item: Equalized | Frame) -> None:
+        if isinstance(item, Equalized):
+            values = item.symbols
+        else:
+            values = np.concatenate(
+                [np.asarray(part) for part in (item.rx_pilots, item.rx_data) if part is not None], -1
+            )
+        if not values.size:
+            return
+        rows = values.reshape(-1, values.shape[-1])
+        if self.channels not in (0, len(rows)):
+            raise FileError(f"{self._path}: frames of {self.channels} and of {len(rows)} layers need .npz or .mat")
+        self.channels, self.length = len(rows), self.length + rows.shape[1]
+        try:
+            self._file.write(np.ascontiguousarray(rows.T, "<c8").data)
+        except OSError as error:
+            raise FileError(f"{self._path}: {error.strerror}") from None
+
+    def finish(self) -> None:
+        with blamed_on(self._path, "writable"):
+            self._file.close()
+            self._pending.commit()
+
+    def close(self) -> None:
+        self._pending.discard()
+        self._file.raw.close()

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-from . import arrays
+from . import sample_arrays
 from .antennas import Antennas
 from .dlcv import Recording
 from .files import FileError
 from .frame_sets import FrameSet
 from .meta_sink import MetaSinkFile, is_meta_sink
-from .options import Reading
 from .raw import RawFile
+from .reading import Reading
+from .sigmf import open_sigmf
 
 
 class Reader(Protocol):
@@ -45,14 +46,12 @@ def _reader(path: Path, reading: Reading, shortest: int) -> Reader:
     if ending == ".dlcv":
         return Recording(path)
     if ending.startswith(".sigmf") or path.name.lower().endswith((".sigmf.gz", ".sigmf.xz", ".sigmf.zip")):
-        from .sigmf_in import open_sigmf
-
         return open_sigmf(path)
-    if ending in arrays.ENDINGS:
-        named = arrays.named_arrays(path)
+    if ending in sample_arrays.ENDINGS:
+        named = sample_arrays.named_arrays(path)
         if {"rx_pilots", "rx_data"} & set(named) and not reading.variable:
             return FrameSet(path, named, reading.time_axis or ("first" if ending == ".npz" else None))
-        return arrays.SampleArray(path, named, reading, shortest)
+        return sample_arrays.SampleArray(path, named, reading, shortest)
     if is_meta_sink(data := path.with_suffix("") if ending == ".hdr" else path):
         return MetaSinkFile(data)
     return RawFile(path, reading.datatype, reading.channels or (1 if reading.per_antenna else None))

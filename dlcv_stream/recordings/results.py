@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import names_of
 from ..frames import Equalized
 from .files import blamed_on
 from .npz import stored_arrays
@@ -19,7 +18,7 @@ def holds_results(path: Path) -> bool:
 
 def read_results(path: Path) -> Iterator[Equalized]:
     arrays = stored_arrays(path)
-    columns = {name: _rows(arrays, name) for name in names_of(Equalized) if name in arrays}
+    columns = {name: _rows(arrays, name) for name in Equalized.__dataclass_fields__ if name in arrays}
     with blamed_on(path, "a file of results"):
         for row in zip(*columns.values(), strict=True):
             result = Equalized(

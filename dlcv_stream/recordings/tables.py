@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from ..frames import Equalized, Frame
-from .columns import Column, Pieces, write_mat, write_npz
+from .columns import Column, Pieces
 from .files import FileError, blamed_on, replacing
+from .npz import write_npz
 
 _HELD_ROWS, _HELD_BYTES = 1024, 4 << 20
 _NOTHING = np.zeros(0, np.float32)
 # Each field, and what stands for it in a frame that lacks it. A field that no frame has is left out.
 _RESULT_FIELDS: dict[str, Any] = {
     **dict.fromkeys(["symbols", "gamma", "alpha", "method", "memory", "status", "age", "gain", "noise_var"]),
-    **dict.fromkeys(["weights", "carrier_offset", "dc_offset", "bits", "llrs", "mse"], _NOTHING),
+    **dict.fromkeys(["weights", "carrier_offset", "dc_offset", "power", "bits", "llrs", "mse"], _NOTHING),
     **{"stream": "", "seq": -1, "start": -1, "time": math.nan, "meta": "null", "error": ""},
 }
 _FRAME_FIELDS = {**dict.fromkeys(["pilots", "rx_pilots", "rx_data", "tx_data"], _NOTHING), "modulation": ""}
@@ -63,7 +64,12 @@ class TableWriter:
         with replacing(self._path) as temporary:
             for name, column in self._columns.items():
                 arrays |= column.arrays(name, "" if name == "symbols" else f"{name}_")
-            (write_mat if self._path.suffix.lower() == ".mat" else write_npz)(temporary, arrays)
+            if self._path.suffix.lower() == ".mat":
+                from .matlab import write_mat
+
+                write_mat(temporary, arrays)
+            else:
+                write_npz(temporary, arrays)
 
     def close(self) -> None:
         for column in self._columns.values():
@@ -73,6 +79,6 @@ class TableWriter:
 def meta_text(meta: Any) -> str:
     """JSON, or Python's notation for what JSON cannot hold, in a JSON string."""
     try:
-        return json.dumps(meta, ensure_ascii=False, default=repr)
+        return json.dumps(meta, ensure_ascii=False, default=repr).encode(errors="backslashreplace").decode()
     except TypeError:  # a key that is not text or a number
         return json.dumps(repr(meta))

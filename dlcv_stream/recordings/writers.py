@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Any, Protocol
 
-from ..wire.messages import encode
-from .dlcv import RecordingWriter
-from .files import FileError, Pending
-from .raw import raw_datatype
-from .symbols_out import RawWriter, SigmfWriter
+from .dlcv import WholeRecording
+from .files import FileError
+from .raw import RawWriter, raw_datatype
+from .sigmf import SigmfWriter
 from .tables import TableWriter
 
 _SIGMF_PAIR = (".sigmf-meta", ".sigmf-data")
@@ -22,7 +21,7 @@ class Writer(Protocol):
 
 
 def check_ending(path: Path) -> None:
-    if path.suffix.lower() not in (".npz", ".mat", ".dlcv", ".sigmf", *_SIGMF_PAIR) and raw_datatype(path) != "cf32":
+    if path.suffix.lower() not in (".npz", ".mat", ".dlcv", ".sigmf", *_SIGMF_PAIR) and raw_datatype(path) != "cf32_le":
         raise FileError(f"{path}: an output's name must end in .npz, .mat, .sigmf-meta, .sigmf, .cf32 or .dlcv")
 
 
@@ -32,26 +31,9 @@ def writer_for(path: Path, weights: bool) -> Writer:
     if ending in (".npz", ".mat"):
         return TableWriter(path, weights)
     if ending == ".dlcv":
-        return _WholeRecording(path)
+        return WholeRecording(path)
     return SigmfWriter(path) if ending.startswith(".sigmf") else RawWriter(path)
 
 
 def files_written(path: Path) -> list[Path]:
     return [path.with_suffix(ending) for ending in _SIGMF_PAIR] if path.suffix.lower() in _SIGMF_PAIR else [path]
-
-
-class _WholeRecording:
-    def __init__(self, path: Path) -> None:
-        self._pending = Pending(path)
-        self._writer = RecordingWriter(self._pending.temporary)
-
-    def write(self, item: Any) -> None:
-        self._writer.write([encode(item)])
-
-    def finish(self) -> None:
-        self._writer.close()
-        self._pending.commit()
-
-    def close(self) -> None:
-        self._writer.close()
-        self._pending.discard()

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..frames import Equalized, Frame, statuses_of
+from ..blocks.chain import Block
+from ..blocks.equalizer import EqualizerBlock
+from ..frames import Equalized, Frame, Lost, statuses_of
 from ..receiver.equalizer import equalize
 
 MAX_STREAMS = 12
@@ -93,6 +95,23 @@ class History:
         stream.points.append(Point(stream.frames, *means, mse, some, rules))
         if len(stream.points) > _MAX_POINTS:
             stream.points, stream.step = stream.points[::2], 2 * stream.step
+
+
+class Chronicled(Block):
+    """An equalizer, whose every answer goes into a history."""
+
+    def __init__(self, block: EqualizerBlock, history: History) -> None:
+        self._block, self._history = block, history
+
+    def process(self, item: Any) -> list[Any]:
+        (answer,) = self._block.process(item)
+        if isinstance(answer, Equalized):
+            self._history.add(
+                answer, item if isinstance(item, Frame) else None, self._block.equalizer_of(answer.stream)
+            )
+        elif isinstance(answer, Lost):
+            self._history.dropped += answer.count
+        return [answer]
 
 
 def _error(frame: Any, options: dict[str, Any]) -> float:

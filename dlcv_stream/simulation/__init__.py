@@ -1,6 +1,6 @@
 """Seeded links to test and compare equalizers on."""
 
 from .hardships import Hardships, gaussian
-from .link import PILOT_KINDS, Link, Realization
+from .link import Link, Realization
 
-__all__ = ["PILOT_KINDS", "Hardships", "Link", "Realization", "gaussian"]
+__all__ = ["Hardships", "Link", "Realization", "gaussian"]

@@ -2,35 +2,33 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
-from ..checks import check_number
+from ..settings import Range, Settings
 
-_SHARE, _DECIBELS, _CYCLES = (0, 1), (-300, 300), (-0.5, 0.5)
-_RANGES = {
-    **dict.fromkeys(["carrier_offset", "offset_spread", "chirp", "tone_frequency"], _CYCLES),
-    **dict.fromkeys(["linewidth", "impulses", "burst", "idle", "padding", "dropout"], _SHARE),
-    **dict.fromkeys(["dc", "tone", "impulse_level", "burst_level", "weak", "gain_step"], _DECIBELS),
-}
+Share = Annotated[float, Range(0, 1)]
+Decibels = Annotated[float, Range(-300, 300)]
+Cycles = Annotated[float, Range(-0.5, 0.5)]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Hardships:
+class Hardships(Settings):
     """None by default. Levels are in dB over all layers together, per antenna. Stretches start at random.
 
     Attributes:
-        carrier_offset: Of all layers, in cycles a symbol.
+        carrier_offset: The offset of all layers, in cycles a symbol.
         offset_spread: Each layer has an offset of its own besides, of up to this much each way.
         chirp: The offset's rise within a frame, in cycles a symbol per symbol.
-        linewidth: Of each layer's phase noise, over the symbol rate.
+        linewidth: The linewidth of each layer's phase noise, over the symbol rate.
         dc: The level of a constant at the receiver.
         tone: The level of an interfering tone.
-        tone_frequency: In cycles a symbol.
+        tone_frequency: The tone's frequency, in cycles a symbol.
         impulses: The share of symbols, pilots too, that an impulse hits.
-        impulse_level: Theirs.
+        impulse_level: The level of the impulses.
         burst: The share of the data that a burst jammer covers.
-        burst_level: Its level.
+        burst_level: The level of the burst jammer.
         idle: The share of the data in which the first layer repeats one symbol.
         padding: The share at the end of the data in which all layers do.
         weak: How far the last layer is below the others; 300 for an absent one.
@@ -39,29 +37,23 @@ class Hardships:
         bad_pilots: How many pilots are sent with the wrong sign.
     """
 
-    carrier_offset: float = 0.0
-    offset_spread: float = 0.0
-    chirp: float = 0.0
-    linewidth: float = 0.0
-    dc: float | None = None
-    tone: float | None = None
-    tone_frequency: float = 0.1
-    impulses: float = 0.0
-    impulse_level: float = 30.0
-    burst: float = 0.0
-    burst_level: float = 10.0
-    idle: float = 0.0
-    padding: float = 0.0
-    weak: float = 0.0
-    dropout: float = 0.0
-    gain_step: float = 0.0
-    bad_pilots: int = 0
-
-    def __post_init__(self) -> None:
-        for name, (low, high) in _RANGES.items():
-            if getattr(self, name) is not None or name not in ("dc", "tone"):
-                check_number(name, getattr(self, name), low, high)
-        check_number("bad_pilots", self.bad_pilots, 0, whole=True)
+    carrier_offset: Cycles = 0.0
+    offset_spread: Cycles = 0.0
+    chirp: Cycles = 0.0
+    linewidth: Share = 0.0
+    dc: Annotated[float | None, Range(-300, 300)] = None
+    tone: Annotated[float | None, Range(-300, 300)] = None
+    tone_frequency: Cycles = 0.1
+    impulses: Share = 0.0
+    impulse_level: Decibels = 30.0
+    burst: Share = 0.0
+    burst_level: Decibels = 10.0
+    idle: Share = 0.0
+    padding: Share = 0.0
+    weak: Decibels = 0.0
+    dropout: Share = 0.0
+    gain_step: Decibels = 0.0
+    bad_pilots: Annotated[int, Range(0)] = 0
 
 
 class Radios:

@@ -4,15 +4,14 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Annotated, Literal
 
 import numpy as np
 
-from ..checks import check_choice, check_flags, check_number
-from ..constellations import constellation_points
+from ..constellations import constellation_points, layer_points
 from ..frames import MAX_ANTENNAS, MAX_LAYERS, Frame
-from .hardships import Hardships, Radios, gaussian
-
-PILOT_KINDS = ("dft", "random")
+from ..settings import Range
+from .hardships import Decibels, Hardships, Radios, Share, gaussian
 
 
 @dataclass(frozen=True)
@@ -34,17 +33,17 @@ class Link(Hardships):
     """Rayleigh fading from `layers` users and `jammers` interferers to `antennas` antennas, with any `Hardships`.
 
     Attributes:
-        antennas: N.
-        layers: M.
-        pilot_length: T.
-        data_length: D.
+        antennas: How many antennas receive, N.
+        layers: How many layers are sent, M.
+        pilot_length: Pilots in a frame, T.
+        data_length: Data symbols in a frame, D.
         snr: All layers together over the noise, per antenna, in dB.
-        pilots: "dft" (orthogonal) or "random" (QPSK, new in each frame).
-        constellation: Of the data; None for Gaussian symbols.
-        correlation: Of the channel from one frame to the next: 1 is still, 0 is new every frame.
+        pilots: Orthogonal DFT rows, or random QPSK that is new in each frame.
+        constellation: That of the data, by name; none for Gaussian symbols.
+        correlation: That of the channel from one frame to the next: 1 is still, 0 is new every frame.
         drift: The share of the channel's power that changes from a frame's first symbol to its last.
         phase_hops: Give each layer a new phase in every frame, as burst radios do.
-        jammers: How many.
+        jammers: How many jammers there are.
         jnr: Each jammer over the noise, per antenna, in dB.
         jammer_start: The first frame that is jammed.
         agc: Hold the mean received power at 1, as a front end's gain control does.
@@ -54,43 +53,26 @@ class Link(Hardships):
     ((4, 16), (2, 144))
     """
 
-    antennas: int = 8
-    layers: int = 2
-    pilot_length: int = 16
-    data_length: int = 144
-    snr: float = 15.0
-    pilots: str = "dft"
+    antennas: Annotated[int, Range(1, MAX_ANTENNAS)] = 8
+    layers: Annotated[int, Range(1, MAX_LAYERS)] = 2
+    pilot_length: Annotated[int, Range(1, 1 << 16)] = 16
+    data_length: Annotated[int, Range(1, 1 << 22)] = 144
+    snr: Decibels = 15.0
+    pilots: Literal["dft", "random"] = "dft"
     constellation: str | None = "qpsk"
-    correlation: float = 0.999
-    drift: float = 0.0
+    correlation: Share = 0.999
+    drift: Share = 0.0
     phase_hops: bool = False
-    jammers: int = 0
-    jnr: float = 30.0
-    jammer_start: int = 0
+    jammers: Annotated[int, Range(0, 256)] = 0
+    jnr: Decibels = 30.0
+    jammer_start: Annotated[int, Range(0)] = 0
     agc: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        ranges = {
-            "antennas": (1, MAX_ANTENNAS),
-            "layers": (1, MAX_LAYERS),
-            "pilot_length": (1, 1 << 16),
-            "data_length": (1, 1 << 22),
-            "snr": (-300, 300),
-            "correlation": (0, 1),
-            "drift": (0, 1),
-            "jammers": (0, 256),
-            "jnr": (-300, 300),
-            "jammer_start": (0, math.inf),
-        }
-        for name, (low, high) in ranges.items():
-            check_number(name, getattr(self, name), low, high, whole=isinstance(getattr(Link, name), int))
-        check_choice("pilots", self.pilots, PILOT_KINDS)
-        check_flags(self, "phase_hops", "agc")
         if self.antennas * (self.pilot_length + self.data_length) * (self.antennas if self.drift else 1) > 1 << 26:
             raise ValueError("antennas and data_length make a frame of more than 2²⁶ values")
-        if self.constellation is not None:
-            constellation_points(self.constellation)
+        layer_points(self.constellation)
 
     def frames(self, count: int | None = None, seed: int | np.random.Generator = 0) -> Iterator[Frame]:
         """`count` frames in complex64, or an endless run, with `tx_data` and `seq`."""
@@ -140,6 +122,6 @@ class Link(Hardships):
         return np.exp(-2j * np.pi * np.outer(range(self.layers), range(self.pilot_length)) / self.pilot_length)
 
     def _data(self, rng: np.random.Generator) -> np.ndarray:
-        if self.constellation is None:
+        if not (points := layer_points(self.constellation)):
             return gaussian(rng, self.layers, self.data_length)
-        return rng.choice(constellation_points(self.constellation), (self.layers, self.data_length))
+        return rng.choice(points[0], (self.layers, self.data_length))

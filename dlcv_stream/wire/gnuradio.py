@@ -2,15 +2,31 @@
 
 import math
 import struct
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from ..frames import Equalized, Samples, Tag, statuses_of
+from ..clock import RATE_TAG, TIME_TAG
+from ..frames import Equalized, Samples, Tag, snr_of, statuses_of
 from . import pmt
 from .messages import Garbage, Message
 
+Format = Literal["dlcv", "stream", "tagged", "pdu"]
+
 _HEADER, _MAGIC, _VERSION = "<HBQQ", 0x5FF0, 1
+
+
+def _has_header(data: bytes) -> bool:
+    """Its mark, and counts that a stream can reach. Random samples start so once in 2⁷² messages."""
+    if len(data) < struct.calcsize(_HEADER):
+        return False
+    magic, version, start, count = struct.unpack_from(_HEADER, data)
+    return (magic, version) == (_MAGIC, _VERSION) and start < 1 << 56 and count < 1 << 24
+
+
+def joined(parts: list[bytes]) -> list[bytes]:
+    """A message's parts, with a tag header that came on its own put before its samples."""
+    return [*parts[:-2], parts[-2] + parts[-1]] if len(parts) > 1 and _has_header(parts[-2]) else parts
 
 
 def decode_samples(message: Message, kind: str, channels: int) -> Samples:
@@ -20,10 +36,14 @@ def decode_samples(message: Message, kind: str, channels: int) -> Samples:
         if kind == "pdu":
             return _decode_pdu(message.payload, channels)._replace(**labels)
         reader, start, tags = pmt.Reader(message.payload), None, []
+        if _has_header(message.payload) != (kind == "tagged"):
+            raise ValueError(
+                "it has no tag header; is the sink's Pass Tags on?"
+                if kind == "tagged"
+                else "it has a tag header, so the sink's Pass Tags is on; use --format tagged"
+            )
         if kind == "tagged":
-            magic, version, start, count = reader.unpack(_HEADER)
-            if (magic, version) != (_MAGIC, _VERSION) or start >> 62:
-                raise ValueError("it has no tag header; is the sink's Pass Tags on?")
+            start, count = reader.unpack(_HEADER)[2:]
             for _ in range(count):
                 (offset,), key, value, _source = reader.unpack("<Q"), reader.value(), reader.value(), reader.value()
                 tags.append(tag_of(offset, key, value))
@@ -38,7 +58,10 @@ def decode_samples(message: Message, kind: str, channels: int) -> Samples:
 
 def tag_of(offset: int, key: Any, value: Any) -> Tag:
     """A whole number as its value is a frame's length, as in a tagged stream."""
-    return Tag(offset, key if isinstance(key, str) else None, value if type(value) is int else None)
+    name = key if isinstance(key, str) else None
+    if name in (TIME_TAG, RATE_TAG):
+        return Tag(offset, name, None, value)
+    return Tag(offset, name, value if type(value) is int else None)
 
 
 def burst_of(vector: Any, channels: int, meta: Any = None) -> Samples:
@@ -53,20 +76,30 @@ def _decode_pdu(payload: bytes, channels: int) -> Samples:
     reader = pmt.Reader(payload, 1)
     if payload[:1] != pmt.serialize(pmt.Pair(None, None))[:1]:
         raise ValueError("it is not a pair")
-    is_dictionary = isinstance(reader.value(), dict)
-    meta = payload[1 : reader.position] if is_dictionary else None  # kept as bytes, so that it returns unchanged
-    return burst_of(reader.value(), channels, meta)
+    reader.value()
+    meta = payload[1 : reader.position]  # kept as bytes, so that it returns unchanged
+    return burst_of(reader.value(), channels, meta if _is_dictionary(meta) else None)
 
 
-def diagnostics(result: Equalized) -> dict[str, Any]:
-    """What GNU Radio is told of a frame, as tags or as a PDU's metadata. The SNR is in dB, over all layers."""
-    noise = sum(result.noise_var.ravel().tolist()) / max(result.noise_var.size, 1)
+def _is_dictionary(meta: Any) -> bool:
+    """Whether this is a PDU's serialized metadata, and not some other frame's bytes."""
+    if not isinstance(meta, bytes):
+        return False
+    reader = pmt.Reader(meta)
+    try:
+        return bool(reader.dictionary()) and reader.position == len(meta)
+    except ValueError:
+        return False
+
+
+def diagnostics(result: Equalized, interleaved: bool = False) -> dict[str, Any]:
+    """What GNU Radio is told of a frame, as tags or, where its layers are `interleaved`, as a PDU's metadata."""
     return {
         "frame": int(result.seq or 0),
         "gamma": float(np.mean(result.gamma)) if isinstance(result.gamma, np.ndarray) else result.gamma,
-        "snr": -10 * math.log10(noise) if noise > 0 else math.inf,
+        "snr": snr_of(result),
         "status": ",".join(sorted(set(statuses_of(result)))),
-        "packet_len": result.symbols.shape[-1],
+        "packet_len": result.symbols.size if interleaved else result.symbols.shape[-1],
     }
 
 
@@ -76,9 +109,11 @@ def encode_symbols(result: Equalized, kind: str, offset: int) -> bytes:
     if kind == "stream":
         return symbols.tobytes()
     if kind == "pdu":
-        theirs = result.meta if isinstance(result.meta, bytes) else pmt.serialize(None)
+        theirs = result.meta if _is_dictionary(result.meta) else pmt.serialize(None)
         # A dictionary is a chain of entries that ends in nil, so ours can run on into theirs.
-        return pmt.serialize(pmt.Pair(diagnostics(result), None))[:-2] + theirs + pmt.serialize(symbols)
+        return (
+            pmt.serialize(pmt.Pair(diagnostics(result, interleaved=True), None))[:-2] + theirs + pmt.serialize(symbols)
+        )
     tags = [
         struct.pack("<Q", offset) + b"".join(map(pmt.serialize, (*tag, "dlcv"))) for tag in diagnostics(result).items()
     ]

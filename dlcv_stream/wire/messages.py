@@ -6,18 +6,21 @@ from typing import Any
 import msgpack
 import numpy as np
 
+from ..checks import whole
 from ..frames import Equalized, Frame, Unreadable
-from .arrays import decode_array, encode_array
+from .arrays import STRAY_BYTES, decode_array, encode_array
+from .maps import read_map
 
 VERSION = 1
 MAX_MESSAGE_BYTES = 64 << 20
 MAX_NAME_BYTES = 255
 
-_MAX_VALUES = 1 << 17  # in all of a message's lists and maps: each costs far more memory than it did bytes
 _FRAME_ARRAYS = ("pilots", "rx_pilots", "rx_data", "tx_data", "pilot_positions")
 _LABEL_TYPES = {"seq": (int,), "start": (int,), "time": (float, int)}
+_FRAME_FIELDS = ("v", "meta", "constellation", "reset", *_LABEL_TYPES, *_FRAME_ARRAYS)
+_RESULT_FIELDS = tuple(field.name for field in fields(Equalized))
 _PER_LINK = ("gamma", "alpha", "method", "memory", "status", "age")
-_OPTIONAL_ARRAYS = ("carrier_offset", "dc_offset", "llrs", "mse")
+_OPTIONAL_ARRAYS = ("carrier_offset", "dc_offset", "power", "llrs", "mse")
 
 
 @dataclass(eq=False, slots=True)
@@ -66,19 +69,22 @@ def encode(item: Message | Frame | Unreadable | Equalized, weights: bool = False
     for name in ("meta", "start", "time"):
         if (value := getattr(item, name)) is not None:
             body[name] = value
-    return Message(item.stream, msgpack.packb(body, default=_plain), item.arrival)
+    return Message(item.stream, msgpack.packb(body, default=_plain, unicode_errors=STRAY_BYTES), item.arrival)
 
 
 def decode_frame(message: Message) -> Frame | Unreadable:
     """Raises `Garbage` unless there is a frame, or at least a `seq` to address a refusal to."""
-    body = _unpack(message.payload)
-    labels = {name: body[name] for name, kinds in _LABEL_TYPES.items() if type(body.get(name)) in kinds}
+    body, fault = read_map(message.payload, _FRAME_FIELDS)
+    labels = {}
+    for name, kinds in _LABEL_TYPES.items():
+        if (value := body.get(name)) is not None and (type(value) in kinds or type(value := whole(value)) in kinds):
+            labels[name] = value
     try:
         if (meta := body.get("meta")) is not None:
             labels["meta"] = _returnable(meta)
         if len(message.payload) > MAX_MESSAGE_BYTES:
             raise ValueError(f"the message has {len(message.payload)} bytes, and the limit is {MAX_MESSAGE_BYTES}")
-        _check_version(body)
+        _check(body, fault)
         frame = Frame(stream=message.stream, arrival=message.arrival, **labels)
         _fill(frame, body)
         if frame.seq is None and not any(name in body for name in _FRAME_ARRAYS):
@@ -86,16 +92,16 @@ def decode_frame(message: Message) -> Frame | Unreadable:
     except ValueError as error:
         if "seq" not in labels:
             raise Garbage(str(error)) from None
-        training = any(body.get(name) for name in ("pilots", "rx_pilots", "reset")) or "rx_data" not in body
+        training = bool(fault) or any(map(body.get, ("pilots", "rx_pilots", "reset"))) or "rx_data" not in body
         return Unreadable(str(error), message.payload, training, message.stream, arrival=message.arrival, **labels)
     return frame
 
 
 def decode_result(message: Message) -> Equalized:
-    body = _unpack(message.payload)
+    body, fault = read_map(message.payload, ("v", *_RESULT_FIELDS))
     try:
-        _check_version(body)
-        values = {field.name: body[field.name] for field in fields(Equalized) if field.name in body}
+        _check(body, fault)
+        values = {name: body[name] for name in _RESULT_FIELDS if name in body}
         for name, value in values.items():
             if isinstance(value, dict) and name != "meta":
                 values[name] = decode_array(name, value)
@@ -132,42 +138,17 @@ def decode_constellation(value: Any) -> Any:
     return [*map(alphabet, value)] if type(value) is list else alphabet(value)
 
 
-def _check_version(body: dict[Any, Any]) -> None:
-    version = body.get("v")
+def _check(body: dict[Any, Any], fault: str | None) -> None:
+    if fault:
+        raise ValueError(fault)
+    version = whole(body.get("v"))
     if type(version) is not int or version != VERSION:
         raise ValueError(f"v must be {VERSION}" + (f", not {version}" if type(version) is int else ""))
 
 
-def _unpack(payload: bytes) -> dict[Any, Any]:
-    values = 0
-
-    def counted(container: Any) -> Any:
-        nonlocal values
-        values += len(container) + 1
-        if values > _MAX_VALUES:
-            raise ValueError(f"more than {_MAX_VALUES} values")
-        return container
-
-    limit = min(len(payload), _MAX_VALUES // 2)
-    try:
-        body = msgpack.unpackb(
-            payload,
-            strict_map_key=False,
-            list_hook=counted,
-            object_hook=counted,
-            max_array_len=limit,
-            max_map_len=limit,
-        )
-    except (ValueError, TypeError, OverflowError, msgpack.UnpackException) as error:
-        raise Garbage(f"not one msgpack value ({type(error).__name__}: {str(error)[:60]})") from None
-    if type(body) is not dict:
-        raise Garbage("not a msgpack map")
-    return body
-
-
 def _returnable(meta: Any) -> Any:
     try:
-        msgpack.packb([meta])
+        msgpack.packb([meta], unicode_errors=STRAY_BYTES)
     except (ValueError, RecursionError):
         raise ValueError("meta is nested too deeply") from None
     return meta

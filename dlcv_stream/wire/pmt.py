@@ -1,6 +1,7 @@
 """GNU Radio's serialized polymorphic types (PMT), which are big-endian throughout.
 
 Values map to None, bool, str, int, float, complex, `Pair`, list (a vector), tuple, dict and NumPy arrays.
+A PMT list is read as a `Pair` of its first item and a list of the rest, which ends in None.
 """
 
 import struct
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 MAX_DEPTH = 32
-MAX_VALUES = 1 << 16
+MAX_VALUES = 1 << 20
 
 _TRUE, _FALSE, _SYMBOL, _INT32, _DOUBLE, _COMPLEX, _NIL, _PAIR, _VECTOR, _DICT, _UNIFORM, _UINT64, _TUPLE, _INT64 = (
     range(14)
@@ -47,7 +48,7 @@ class Reader:
         if kind == _SYMBOL:
             return str(self._take(*self.unpack(">H")), "utf-8", "replace")
         if kind == _PAIR:
-            return Pair(self.value(depth + 1), self.value(depth + 1))
+            return self._pairs(depth)
         if kind in (_VECTOR, _TUPLE):
             items = [self.value(depth + 1) for _ in range(*self.unpack(">I"))]
             return items if kind == _VECTOR else tuple(items)
@@ -57,18 +58,31 @@ class Reader:
             return self._uniform_vector()
         raise ValueError(f"a PMT has the unknown type {kind}")
 
+    def _chain(self, depth: int, links: tuple[int, ...]) -> list[Any]:
+        """A list's items, then its end. However long it is, that is no nesting."""
+        items = [self.value(depth + 1)]
+        while self.position < len(self._data) and self._data[self.position] in links:
+            self.position += 1
+            items.append(self.value(depth + 1))
+        return [*items, self.value(depth + 1)]
+
+    def _pairs(self, depth: int) -> Pair:
+        first, *rest = self._chain(depth, (_PAIR,))
+        return Pair(first, rest[0] if len(rest) == 1 else rest)
+
+    def dictionary(self) -> dict[Any, Any]:
+        """The next value, also where it is a plain list of pairs, as GNU Radio wrote dictionaries before 3.8.2."""
+        kind = self._take(1)[0]
+        if kind not in (_NIL, _DICT, _PAIR):
+            raise ValueError("a PMT is no dictionary")
+        return {} if kind == _NIL else self._dictionary(0)
+
     def _dictionary(self, depth: int) -> dict[Any, Any]:
-        entries: dict[Any, Any] = {}
-        while True:  # a chain of entries, which must not count as nesting
-            entry = self.value(depth + 1)
-            if not isinstance(entry, Pair):
-                raise ValueError("a PMT dictionary holds something other than pairs")
-            entries.setdefault(entry.car if isinstance(entry.car, str | int) else repr(entry.car), entry.cdr)
-            following = self._take(1)[0]
-            if following == _NIL:
-                return entries
-            if following not in (_DICT, _PAIR):
-                raise ValueError("a PMT dictionary does not end")
+        *entries, end = self._chain(depth, (_DICT, _PAIR))
+        if end is not None or not all(isinstance(entry, Pair) for entry in entries):
+            raise ValueError("a PMT dictionary holds something other than pairs")
+        # The first of a name counts.
+        return {name if isinstance(name, str | int) else repr(name): value for name, value in reversed(entries)}
 
     def _uniform_vector(self) -> np.ndarray:
         kind, count, padding = self.unpack(">BIB")

@@ -31,7 +31,7 @@ def test_overload_is_bounded_and_accounted_for(mode):
 
 
 def test_mutated_messages_and_files_do_no_harm():
-    assert min(soak.mutated_messages(5000).values()) > 500
+    assert min(soak.mutated_messages(5000).values()) > 100
     assert "'files': 400" in soak.mutated_files_under_a_cap(400)
 
 

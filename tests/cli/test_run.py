@@ -51,7 +51,7 @@ def test_the_live_example_records_and_can_be_watched(ports, start, dlcv_command)
     assert re.search(r"^dlcv_missing_frames_total\{.*\} 1.0$", text, re.MULTILINE)
     service.stop()
     recording = FileSource("live.dlcv")
-    assert (len(list(recording)), recording.options) == (4, {"constellation": "qpsk"})
+    assert (len(list(recording)), recording.options["constellation"]) == (4, "qpsk")
 
 
 def test_streams_shared_among_processes(ports, start):
@@ -89,17 +89,17 @@ def test_a_users_block_comes_in_through_an_entry_point(dlcv_command, tmp_path, m
     ("block", "message"),
     [
         ('type = "equaliser"\ninput = "a"', "type 'equaliser' is unknown; did you mean 'equalizer'?"),
-        ('type = "equalizer"\ninput = "a"\nmemroy = 0', "key 'memroy' is unknown; did you mean 'memory'?"),
+        ('type = "equalizer"\ninput = "a"\nmemroy = 0', "option 'memroy' is unknown; did you mean 'memory'?"),
         ('type = "equalizer"\ninput = "a"\nmemory = 2', "memory"),
         ('type = "equalizer"\ninput = "aa"', "input 'aa' is unknown; did you mean 'a'?"),
-        ('type = "equalizer"', "it needs the key 'input'"),
+        ('type = "equalizer"', "it needs an 'input'"),
         ('type = "equalizer"\ninput = "b"', "its input runs in a circle"),
-        ('type = "recorder"\ninput = "a"', "it needs the key 'path'"),
+        ('type = "recorder"\ninput = "a"', "it needs the option 'path'"),
         ('type = "file-sink"\ninput = "a"\npath = "f.toml"', "f.toml: the output would replace an input"),
         ('type = "socket-sink"\ninput = "a"\naddress = "tcp://*:1"', "binding tcp://*:1 lets in other hosts"),
         ('type = "meter"\ninput = "a"\nmetrics = "0.0.0.0:1"', "metrics on 0.0.0.0"),
     ],
 )
-def test_a_mistake_names_the_file_the_block_and_the_key(dlcv_command, block, message):
+def test_a_mistake_names_the_file_the_block_and_the_option(dlcv_command, block, message):
     Path("f.toml").write_text(f"{SOURCE}[blocks.b]\n{block}")
     assert f"f.toml: block 'b': {message}" in dlcv_command("run", "f.toml", "--check", fails=True)

@@ -80,12 +80,12 @@ def test_detection_with_taps_finds_the_strongest_path():
 @pytest.mark.parametrize(
     ("after", "seq", "start"), [({"start": 37}, 4, 40), ({"gap": 12}, 4, 28), ({"gap": UNKNOWN_GAP}, 3, 25)]
 )
-def test_a_gap_breaks_one_frame_and_the_period_keeps_time(after, seq, start):
+def test_a_gap_costs_the_frames_in_it_and_the_period_keeps_time(after, seq, start):
     framer = Framer([1, -1], period=10)
     assert len(framer.push(np.ones(25))) == 2
     lost, frame = framer.push(Samples(np.ones(14), **after))
     assert isinstance(lost, Lost)
-    assert (frame.seq, frame.start, framer.broken) == (seq, start, 1)
+    assert (frame.seq, frame.start, framer.broken, lost.count) == (seq, start, seq - 2, seq - 2)
 
 
 def test_detection_survives_a_jammer_nan_and_silence():

@@ -10,9 +10,9 @@ from scipy.io import loadmat, savemat
 
 import dlcv_stream as dlcv
 from dlcv_stream.blocks import FileSource
-from dlcv_stream.recordings.options import Reading
 from dlcv_stream.recordings.pilots import load_pilots
 from dlcv_stream.recordings.readers import reader_for
+from dlcv_stream.recordings.reading import Reading
 from dlcv_stream.simulation import Link
 from tests.oracles import error_db
 

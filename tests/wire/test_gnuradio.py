@@ -17,7 +17,7 @@ TAGGED = struct.pack("<HBQQ", 0x5FF0, 1, 1000, 1) + TAG + np.ones(8, "<c8").toby
 def test_known_bytes():
     assert pmt.serialize(pmt.Pair({"n": 4}, np.array([1 + 2j], "c8"))) == PDU
     np.testing.assert_array_equal(decode_samples(Message("", PDU), "pdu", 1).values, [[1 + 2j]])
-    assert decode_samples(Message("", TAGGED), "tagged", 2)[1:3] == (1000, [(1002, "start", 4)])
+    assert decode_samples(Message("", TAGGED), "tagged", 2)[1:3] == (1000, [(1002, "start", 4, None)])
 
 
 @pytest.mark.parametrize(

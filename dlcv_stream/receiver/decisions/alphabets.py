@@ -43,7 +43,7 @@ class Alphabet(NamedTuple):
 
 
 def alphabets_of(constellation: Any) -> Alphabets:
-    layers = [] if constellation is None else layer_points(constellation)
+    layers = layer_points(constellation)
     listed = [_levels(points) for points in layers]
     points = np.zeros((len(layers), max(map(len, listed), default=0)), np.complex128)
     shapes = np.zeros(len(layers), _SHAPE)

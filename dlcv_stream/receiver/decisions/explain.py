@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ...compiled.jit import inlined, kernel
 from ...compiled.matrices import sum_of
 from ..chance import ENOUGH, HIT, PRICE, exceeds
+from ..effort import charge_pass, is_spent
 from .alphabets import CLUSTERED
 from .lock import expected_lock
 from .model import Reading, Segment, alphabet_for, anchor_of, copy_row, draw_line
@@ -40,7 +41,7 @@ def explain(segment: Segment, reading: Reading, row: int, searching: bool) -> No
         this.unaided = this.miss if clustered else min(this.miss, least_error(segment, reading, row))
     this.searched = this.variance if searching else this.searched
     this.plain = searching and _is_plain(segment, reading, row)
-    if this.plain or not searching:
+    if this.plain or not searching or is_spent(segment.link[0]):
         return
     refit(segment, reading, row, alphabet, SETTLED)
     shares, widened = renewals(segment, reading, row), this.variance
@@ -68,6 +69,9 @@ def explain(segment: Segment, reading: Reading, row: int, searching: bool) -> No
         for number, attempt in enumerate(attempts):
             if _is_repeat(attempts, number, length) or (attempt.looping and segment.axes < 1):
                 continue
+            charge_pass(segment.link[0], length, len(alphabet.points), True)
+            if is_spent(segment.link[0]):
+                return
             trial = reading.rows[spare]
             trial.gain, trial.variance, trial.wanders, trial.stepped = gain, attempt.variance, False, stepping
             for i in range(length):

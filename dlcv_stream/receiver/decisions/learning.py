@@ -10,6 +10,7 @@ from ...compiled.matrices import (
 )
 from ...loading.spectrum import Sums
 from ..chance import PRICE
+from ..effort import is_spent
 from .constant import constant_may_win, with_constant
 from .explain import net_score
 from .model import Reading, Segment, copy_of
@@ -22,7 +23,7 @@ def learn(segment: Segment, first: Reading, start: Start) -> Learned:
     """Train on the decisions of a `first` reading."""
     inputs = with_constant(segment.samples, start.constant * start.uses_constant)
     best, targets, roots = regress(segment, inputs, copy_of(first), start)
-    if len(inputs) < FEWEST:
+    if len(inputs) < FEWEST or is_spent(segment.link[0]):
         return best
     if not start.uses_constant and constant_may_win(best.fit, targets, roots, _variances(best.reading)):
         wider = with_constant(segment.samples, start.constant)

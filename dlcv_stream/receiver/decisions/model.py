@@ -63,6 +63,7 @@ class Segment(NamedTuple):
     layers: Array  # (M,) of LAYER, as carried to the first new symbol
     alphabets: Alphabets
     axes: float  # a symbol is worth this many complex samples: 0.5 where all is real
+    link: Array  # (1,) of LINK, for its allowance
 
 
 class Task(NamedTuple):

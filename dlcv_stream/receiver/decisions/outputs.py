@@ -50,6 +50,7 @@ def put_out(
     contradicts, own = False, trusted if trusted.all() else own_layers(segment, reading)
     for m, layer in enumerate(layers):
         row, power, variances = reading.rows[m], alphabet_for(segment, m).power, blank(length)
+        layer.data_power = power
         variances.fill(row.variance)
         for i in range(length if row.uneven else 0):
             variances[i] = reading.variances[m, i]

@@ -7,6 +7,7 @@ from ...compiled.jit import kernel
 from ...compiled.lanes import WIDTH, load_some, splat, total
 from ...compiled.matrices import TINY, Array, abs2, blank, sum_of, vector
 from ..chance import ENOUGH, HIT, PRICE, stands_out, topped_up
+from ..effort import charge_pass, is_spent
 from ..quality import ROUNDING
 from .alphabets import CLUSTERED, Alphabet
 from .lock import check_lock
@@ -47,7 +48,9 @@ def refit(segment: Segment, reading: Reading, row: int, alphabet: Alphabet, enou
         if segment.axes == 1:
             gained += _refit_phase(segment, reading, row)
         nats = _refit_variance(segment, reading, row, alphabet, gained, (gain / this.gain) ** 2)
-        if nats < (SETTLED if this.offset else enough):  # a slope that is a little out would pass for wander
+        charge_pass(segment.link[0], len(errors), len(alphabet.points), this.uneven or this.wanders)
+        # A slope that is a little out would pass for wander.
+        if nats < (SETTLED if this.offset else enough) or is_spent(segment.link[0]):
             break
     check_lock(segment, reading, row, alphabet)
 

@@ -25,6 +25,7 @@ from ...loading.search import Choice
 from ...loading.spectrum import Spectrum, Sums, decompose, emptied, gram_of, project, scale_columns, sums_of
 from ...loading.temporal import TemporalProblem, leave_one_out, temporal_choice_between
 from ..chance import SLACK
+from ..effort import charge_fit, is_spent
 from .explain import explain
 from .model import Reading, Segment
 from .score import unhit
@@ -74,6 +75,9 @@ def regress(segment: Segment, inputs: Array, reading: Reading, start: Start) -> 
     (targets, roots), moved = weighted_training(segment, reading, weights), vector(layers)
     for turn in range(_MOST_ROUNDS):
         noise = _noise(reading, start.filters)
+        charge_fit(
+            segment.link[0], length, inputs.shape[1], layers, 1.0 if fresh else layers / (layers + inputs.shape[1])
+        )
         if fresh:
             samples = scale_rows(inputs, roots)
             gram, past = gram_of(samples), start.past
@@ -109,7 +113,7 @@ def regress(segment: Segment, inputs: Array, reading: Reading, start: Start) -> 
             explain(segment, reading, m, not turn or SLACK * row.variance < row.searched)
         moved, new_weights = _movement(segment, reading, targets, roots), symbol_weights(segment, reading)
         fresh = _differ(weights, new_weights)
-        if turn == _MOST_ROUNDS - 1 or (moved.mean() < _SETTLED and not fresh):
+        if turn == _MOST_ROUNDS - 1 or (moved.mean() < _SETTLED and not fresh) or is_spent(segment.link[0]):
             break
         weights = new_weights if fresh else weights
         targets, roots = weighted_training(segment, reading, weights)

@@ -110,4 +110,6 @@ def _gather(
             for m in range(len(sent)):
                 sent[m, lead + column] = training.sent[m, i]
             known[lead + column], witness[lead + column] = 1.0, kept[i]
-    return Segment(lead, samples, sent, known, witness, state.layers[link], task.alphabets, task.axes)
+    return Segment(
+        lead, samples, sent, known, witness, state.layers[link], task.alphabets, task.axes, state.links[link : link + 1]
+    )

@@ -13,7 +13,7 @@ class Decoder(Block):
 
     def __init__(self, decode: Callable[[Message], Any] = decode_frame) -> None:
         self._decode = decode
-        self.garbage = Complaints("ignored a message")
+        self.ignored = Complaints("ignored a message")
 
     def process(self, item: Any) -> Iterable[Any]:
         if not isinstance(item, Message):
@@ -21,5 +21,5 @@ class Decoder(Block):
         try:
             return (self._decode(item),)
         except Garbage as error:
-            self.garbage.add(error)
+            self.ignored.add(error)
             return ()

@@ -3,24 +3,14 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..recordings.files import FileError, check_output
-from .chain import run
-from .file_source import FileSource
-from .replay import equalizing
-from .summary import Summary
+from .graph import Graph
+from .nodes import Tables
 
-
-@dataclass(frozen=True)
-class Job:
-    path: Path
-    out: Path | None = None
-    weights: bool = False
-    reading: dict[str, Any] = field(default_factory=dict)  # for `FileSource`
-    options: dict[str, Any] = field(default_factory=dict)  # for the equalizer
+Outcome = tuple[int, float | None, str] | str  # a file's frames, MSE and statuses; or what is wrong with it
 
 
 def output_paths(files: Sequence[Path], out: Path | None) -> list[Path | None]:
@@ -44,22 +34,23 @@ def output_paths(files: Sequence[Path], out: Path | None) -> list[Path | None]:
     return list(owners)
 
 
-def replay_file(job: Job) -> Summary | str:
-    """The file's summary, or what is wrong with it."""
+def outcome_of(tables: Tables) -> Outcome:
+    """Run a graph whose blocks "file" and "summary" are what their names say."""
     try:
-        source, summary = FileSource(job.path, **job.reading), Summary()
-        run(source, *equalizing(source, job.options, job.out, job.weights), summary)
+        with Graph(tables) as graph:
+            graph.run()
     except (ValueError, OSError, MemoryError) as error:
-        return str(error).removeprefix(f"{job.path}: ") or "out of memory"
-    return summary
+        return str(error).removeprefix(f"{tables['file']['path']}: ") or "out of memory"
+    summary = graph["summary"]
+    return summary.frames, summary.mse, summary.tally
 
 
-def replay_files(
-    jobs: Sequence[Job], workers: int | None = None, scheduler: str | None = None
-) -> Iterator[tuple[int, Summary | str]]:
+def outcomes_of(
+    jobs: Sequence[Tables], workers: int | None = None, scheduler: str | None = None
+) -> Iterator[tuple[int, Outcome]]:
     """Each job's index and outcome, as it ends. A task whose worker dies is run again."""
     if not (workers or scheduler):
-        yield from enumerate(map(replay_file, jobs))
+        yield from enumerate(map(outcome_of, jobs))
         return
     try:
         from dask.distributed import Client, KilledWorker, LocalCluster, as_completed
@@ -75,7 +66,7 @@ def replay_files(
             cluster = LocalCluster(n_workers=min(workers or 1, len(jobs)), threads_per_worker=1, **local)
             scheduler = opened.enter_context(cluster).scheduler_address
         client = opened.enter_context(Client(scheduler, set_as_default=False))
-        indices = {client.submit(replay_file, job, pure=False): index for index, job in enumerate(jobs)}
+        indices = {client.submit(outcome_of, job, pure=False): index for index, job in enumerate(jobs)}
         for future in as_completed(indices, loop=client.loop):
             try:
                 yield indices[future], future.result()

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..frames import Lost
-from .clock import now
+from .arrival import now
 from .stop import Stop
 
 _BATCH = 32

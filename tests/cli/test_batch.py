@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from dask.distributed import LocalCluster
 
-from dlcv_stream.blocks.many import Job, replay_files
+from dlcv_stream.cli.replay import equalizing
+from dlcv_stream.flowgraph.batch import outcomes_of
 
 FILES = ["a.npz", "bad.npz", "b.dlcv", "c.npz"]
 
@@ -37,18 +38,20 @@ def test_jobs_equal_the_serial_run_and_a_bad_file_stops_nothing(dlcv_command, se
 def test_a_killed_worker_loses_nothing(serial, tmp_path):
     (tmp_path / "out").mkdir()
     jobs = [
-        Job(tmp_path / name, tmp_path / "out" / f"{Path(name).stem}.npz", options={"constellation": "qpsk"})
+        equalizing(
+            tmp_path / name, {}, {"constellation": "qpsk"}, {"path": tmp_path / "out" / f"{Path(name).stem}.npz"}
+        )
         for name in FILES
     ]
     local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
     local["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=1, threads_per_worker=1, **local) as cluster, ThreadPoolExecutor() as threads:
-        outcomes = threads.submit(lambda: dict(replay_files(jobs, scheduler=cluster.scheduler_address)))
+        outcomes = threads.submit(lambda: dict(outcomes_of(jobs, scheduler=cluster.scheduler_address)))
         while not any(worker.processing for worker in cluster.scheduler.workers.values()):
             time.sleep(0.01)
         os.kill(cluster.workers[0].pid, signal.SIGKILL)
         assert not outcomes.done()
-        assert outcomes.result(60)[0].frames == 1500
+        assert outcomes.result(60)[0][0] == 1500
     assert_equals_serial("out")
 
 

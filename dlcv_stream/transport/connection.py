@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import zmq
-import zmq.auth
 from zmq.auth.thread import ThreadAuthenticator
 from zmq.utils.monitor import recv_monitor_message
 
-from ..recordings.files import FileError, blamed_on
+from ..recordings.files import FileError
 from ..wire.messages import MAX_MESSAGE_BYTES
 from .endpoint import Endpoint
+from .keys import load_key
 from .stop import Stop
 
 POLL_MS = 50
@@ -77,15 +77,15 @@ class Connection:
     def _secure(self) -> None:
         access = self._endpoint.access
         assert access.key is not None
-        public, secret = _load_key(access.key)
+        public, secret = load_key(access.key)
         if secret is None:
             raise FileError(f"{access.key}: key must be a secret key file, and this is a public one")
         self.socket.curve_publickey, self.socket.curve_secretkey = public, secret
         if not self._endpoint.bind:
-            self.socket.curve_serverkey = _load_key(access.server_key)[0]
+            self.socket.curve_serverkey = load_key(access.server_key)[0]
             return
         allow = Path(str(access.allow))
-        listed = {_load_key(file)[0] for file in (sorted(allow.glob("*.key")) if allow.is_dir() else [allow])}
+        listed = {load_key(file)[0] for file in (sorted(allow.glob("*.key")) if allow.is_dir() else [allow])}
         if not listed:
             raise FileError(f"{allow}: the folder holds no .key file, so nobody could connect")
         self._authenticator = ThreadAuthenticator(self._context)
@@ -155,11 +155,3 @@ class _Listed:
 
     def callback(self, domain: str, key: bytes) -> bool:
         return key in self._keys
-
-
-def _load_key(path: Any) -> tuple[bytes, bytes | None]:
-    with blamed_on(path, "a key file from `dlcv keys`"):
-        keys = zmq.auth.load_certificate(path)
-        if any(key is not None and len(key) != 40 for key in keys):
-            raise ValueError("a key has 40 characters")
-        return keys

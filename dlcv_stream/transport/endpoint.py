@@ -5,29 +5,7 @@ import socket
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..checks import check_choice, check_flags
-
-
-@dataclass(frozen=True)
-class Access:
-    """CURVE keys, as `dlcv keys` makes them. The side that binds checks who connects.
-
-    Attributes:
-        key: This process's secret key file. Turns on encryption.
-        allow: A public key file, or a folder of them, for the clients that may connect to us.
-        server_key: The public key file of the peer that we connect to.
-        insecure: Allow sockets without keys: bound beyond loopback, or beside others that have keys.
-    """
-
-    key: Path | None = None
-    allow: Path | None = None
-    server_key: Path | None = None
-    insecure: bool = False
-
-    def __post_init__(self) -> None:
-        check_flags(self, "insecure")
-        if not self.key and (self.allow or self.server_key):
-            raise ValueError("allow and server_key need key, this process's own secret key")
+from .keys import Access
 
 
 @dataclass(frozen=True)
@@ -38,8 +16,6 @@ class Endpoint:
     access: Access
 
     def __post_init__(self) -> None:
-        check_choice("socket", self.socket, ("pull", "sub", "push", "pub"))
-        check_flags(self, "bind")
         scheme, _, place = str(self.address).partition("://")
         port = place.rpartition(":")[2]
         valid_port = ":" in place and ((port.isascii() and port.isdigit() and int(port) < 65536) or port == "*")

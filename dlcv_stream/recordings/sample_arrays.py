@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..frames import MAX_ANTENNAS, Samples
-from .files import FileError, blamed_on
+from .files import FileError, Unread, blamed_on
 from .npz import stored_arrays
-from .options import Reading
 from .raw import CHUNK_VALUES
+from .reading import Reading
 
 ENDINGS = (".npy", ".npz", ".mat")
 
@@ -50,9 +50,9 @@ def only_array(path: Path, arrays: dict[str, Any], name: str | None, usual: str,
     if name is None:
         name = numeric[0] if len(numeric) == 1 else usual
     if name not in numeric:
-        raise FileError(
-            f"{path}: it has no array of numbers named {name}, but {', '.join(numeric) or 'none'}; {remedy}"
-        )
+        unread = [str(array) for array in arrays.values() if isinstance(array, Unread)]
+        found = f"it has no array of numbers named {name}, but {', '.join(numeric) or 'none'}"
+        raise FileError("; ".join([f"{path}: {found}", *[remedy] * bool(numeric), *unread]))
     return arrays[name]
 
 

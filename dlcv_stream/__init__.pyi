@@ -1,0 +1,9 @@
+from .constellations import constellation_points as constellation_points
+from .frames import Equalized as Equalized
+from .frames import Frame as Frame
+from .ofdm.equalizer import EqualizedGrid as EqualizedGrid
+from .ofdm.equalizer import GridEqualizer as GridEqualizer
+from .ofdm.equalizer import equalize_grid as equalize_grid
+from .receiver.curves import cost_curve as cost_curve
+from .receiver.equalizer import Equalizer as Equalizer
+from .receiver.equalizer import equalize as equalize

@@ -1,0 +1,3 @@
+from .framer import Framer as Framer
+from .framer import Samples as Samples
+from .framer import Tag as Tag

@@ -1,0 +1,14 @@
+"""How large a frame is."""
+
+from typing import NamedTuple
+
+
+class Extent(NamedTuple):
+    """Of a frame that has passed the checks."""
+
+    pilots: tuple[int, ...]  # the shape of those in force
+    rx_pilots: tuple[int, ...]  # (..., N, T); T is 0 without training
+    layers: int
+    data_length: int
+    symbol_bytes: int
+    points: int  # that a decision compares a symbol with; 0 without a constellation

@@ -1,0 +1,1 @@
+"""ZeroMQ: endpoints, keys, connections, and what to do about overload."""
