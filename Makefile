@@ -1,10 +1,15 @@
 PYTHON ?= python3
+OLDEST_PYTHON ?= python3.10
+NEWEST_PYTHON ?= python3.14
 VENV := .venv
 GNURADIO_PYTHON ?= /usr/bin/python3
 GNURADIO_VENV := .venv-gnuradio
-BENCHMARKS := accuracy hardships honesty safety talk front_end speed soak
+BENCHMARKS := accuracy hardships honesty safety talk front_end speed
+# Each library and each interface once, without the long statistical runs.
+SHORT_SUITE := blocks cli flowgraph/test_files.py flowgraph/test_batch.py framing loading recordings report wire \
+	compiled/test_cache.py receiver/test_state.py receiver/test_decisions.py test_clock.py test_settings.py
 
-.PHONY: demo test test-checked test-gnuradio gnuradio-benchmark lint $(BENCHMARKS)
+.PHONY: demo test test-checked test-gnuradio test-oldest test-newest soak gnuradio-benchmark options lint $(BENCHMARKS)
 
 demo: $(VENV)/.installed
 	$(VENV)/bin/dlcv demo
@@ -19,13 +24,36 @@ test-checked: $(VENV)/.installed-test
 test-gnuradio: $(GNURADIO_VENV)/.installed
 	$(GNURADIO_VENV)/bin/python -m pytest -q -o addopts="--import-mode=importlib -ra" tests/gnuradio
 
+test-oldest:
+	$(call test-wheel,$(OLDEST_PYTHON),.venv-oldest,--constraint .venv-oldest/floors.txt)
+
+test-newest:
+	$(call test-wheel,$(NEWEST_PYTHON),.venv-newest,)
+
+# The built wheel, in a folder that has the tests and not the package. Each floor in pyproject.toml becomes a pin.
+define test-wheel
+	rm -rf $(2) && $(1) -m venv $(2) && mkdir $(2)/suite
+	grep -oE '"[a-z0-9-]+(\[[a-z]+\])?>=[0-9.]+"' pyproject.toml | sed -E 's/"//g; s/\[.*\]//; s/>=/==/' > $(2)/floors.txt
+	$(2)/bin/pip wheel --quiet --no-deps --wheel-dir $(2)/suite .
+	$(2)/bin/pip install --quiet $(3) "$$(ls $(2)/suite/*.whl)[test]"
+	cp -r README.md pyproject.toml benchmarks blocks docs flowgraphs tests $(2)/suite
+	cd $(2)/suite && ../bin/python -m pytest -q --tb=short --maxfail 20 $(addprefix tests/,$(SHORT_SUITE))
+endef
+
+soak: $(VENV)/.installed-test
+	$(VENV)/bin/python -m pytest -vs --soak --timeout 1200 tests/faults/test_soak.py
+
 gnuradio-benchmark: $(GNURADIO_VENV)/.installed
 	$(GNURADIO_VENV)/bin/python -m benchmarks.linear_equalizer
+
+options: $(VENV)/.installed
+	$(VENV)/bin/python -m tests.option_tables > docs/options.md
 
 lint: $(VENV)/.installed-lint
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
 
 $(BENCHMARKS): $(VENV)/.installed-test
 	$(VENV)/bin/python -m benchmarks.$@

@@ -10,6 +10,10 @@ from dlcv_stream.receiver.equalizer import warm_up
 from tests.peers import Process
 
 
+def pytest_addoption(parser):
+    parser.addoption("--soak", action="store_true", help="run the fault tests at full size")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def compiled():
     """Compile once, so that child processes find the cache and no test's timeout includes it."""
@@ -41,8 +45,8 @@ def start(tmp_path):
     """Start a command as a process of its own, which ends with the test."""
     processes = []
 
-    def run(*arguments, **options):
-        command = [sys.executable, "-m", "dlcv_stream", *map(str, arguments)]
+    def run(*arguments, python=("-m", "dlcv_stream"), **options):
+        command = [sys.executable, *python, *map(str, arguments)]
         processes.append(
             Process(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
         )

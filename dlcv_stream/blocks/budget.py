@@ -47,6 +47,8 @@ def _nanoseconds(extent: Extent, options: Options) -> float:
         # Each pilot is priced for its memory too, since the training is copied several times over.
         total += 0.3 * inputs * rank**2 + layers**3 + pilots * (1000 * width + 1.5 * width**2)
     if extent.points:
-        total += (pilots + data + 128) * (layers * (80 + 8 * extent.points + 10 * layers) + 20 * inputs + 0.5 * width**2)
+        total += (pilots + data + 128) * (
+            layers * (80 + 8 * extent.points + 10 * layers) + 20 * inputs + 0.5 * width**2
+        )
         total += 0.5 * inputs**3
     return total

@@ -31,7 +31,7 @@ class Sectioned(click.Command):
         def section_of(parameter: click.Parameter) -> str:
             return getattr(parameter, "section", "Options")
 
-        parameters = self.get_params(context)
+        parameters = [each for each in self.get_params(context) if isinstance(each, click.Option)]
         for section in dict.fromkeys(["Options", *map(section_of, parameters)]):
             records = [each.get_help_record(context) for each in parameters if section_of(each) == section]
             with formatter.section(section):
@@ -90,6 +90,8 @@ def _keywords(setting: Setting) -> dict[str, Any]:
     keywords["default"] = None if setting.default is dataclasses.MISSING else setting.default
     if setting.is_file:
         keywords["type"] = click.Path(path_type=Path)
+    elif setting.name == "address":
+        keywords["metavar"] = "ADDRESS"
     elif setting.name == "constellation":
         keywords |= {"type": _constellation, "metavar": "NAME"}
     elif float in kinds and len(kinds) > 1:

@@ -16,7 +16,4 @@ def run(file: Path, check: bool) -> None:
     if check:
         click.echo(f"{printable(file)}: {len(graph.nodes)} blocks, no mistakes found")
         return
-    run_graph(graph)
-    for node in graph.nodes:
-        if node.type == "summary":
-            click.echo(printable(f"{node.name}: {node.block}"))
+    run_graph(graph, lambda name, totals: click.echo(f"{name}: {totals}"))

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from ..flowgraph.graph import Graph
+from ..flowgraph.graph import Graph, Interrupted
 from ..flowgraph.nodes import Tables
 from ..text import printable
 
@@ -25,19 +25,27 @@ def in_series(**blocks: tuple[str, dict[str, Any]] | None) -> Tables:
     return tables
 
 
-def run_graph(graph: Graph) -> None:
-    """SIGINT and SIGTERM ask it to finish what it has accepted."""
+def run_graph(graph: Graph, sum_up: Callable[[str, str], object] = lambda name, totals: None) -> None:
+    """SIGINT and SIGTERM ask it to finish what it has accepted. Each summary is then given to `sum_up`."""
     with on_signals(interrupt), graph, on_signals(graph.stop.request):
         sources_first = sorted(graph.nodes, key=lambda node: node.input is not None)
         if addresses := [node.block.address for node in sources_first if hasattr(node.block, "address")]:
             _log.info(" ".join(["ready:", *addresses]))
-        with progress_bar(graph.progress is not None) as show:
-            graph.run(lambda: show(graph.progress or 0))
+        interruption = None
+        try:
+            with progress_bar(graph.progress is not None) as show:
+                graph.run(lambda: show(graph.progress or 0))
+        except Interrupted as error:  # how far it came is worth knowing
+            interruption = error
+    for node in graph.nodes:
+        if node.type == "summary":
+            sum_up(printable(node.name), printable(node.block))
+    if interruption:
+        raise interruption
 
 
 def run_and_sum_up(tables: Tables, err: bool = False) -> None:
-    run_graph(graph := Graph(tables))
-    click.echo(printable(graph["summary"]), err=err)
+    run_graph(Graph(tables), lambda name, totals: click.echo(totals, err=err))
 
 
 def interrupt() -> None:

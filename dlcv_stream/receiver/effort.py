@@ -7,6 +7,7 @@ so that a replay gives the same answers. The rates are those of one core of abou
 from typing import Any
 
 from ..compiled.jit import inlined
+from ..loading.spectrum import Spectrum
 
 
 @inlined
@@ -15,9 +16,10 @@ def is_spent(record: Any) -> bool:
 
 
 @inlined
-def charge_fit(record: Any, symbols: int, inputs: int, layers: int, times: float) -> None:
+def charge_fit(record: Any, spectrum: Spectrum, layers: int, times: float) -> None:
     """For a decomposition and its cross-validation. Any shape costs as much as one with 16 more inputs."""
-    record.allowance -= times * (inputs**3 / 2 + symbols * (inputs + layers + 16.0) ** 2)
+    (symbols, rank), inputs = spectrum.scores.shape, len(spectrum.vectors)
+    record.allowance -= times * (inputs * rank**2 / 2 + symbols * (inputs + layers + 16.0) * (rank + layers + 16.0))
 
 
 @inlined

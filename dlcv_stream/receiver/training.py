@@ -219,9 +219,8 @@ def _improved(
     training: Training, pilots: Pilots, best: Trial, past: Sums, record: Any, layers: Array, real: bool
 ) -> Trial:
     """Drop pilots, seek offsets, and drop again if those have uncovered more; each only where it may win."""
-    length, inputs = best.samples.shape
     for again in (False, True):
-        charge_fit(record, length, inputs, len(layers), 3.0 * (2 + _NEWTON_STEPS))  # a search costs two fits more
+        charge_fit(record, best.fit.spectrum, len(layers), 1.0 if again else 3.0 + _NEWTON_STEPS)
         if is_spent(record):
             break
         kept, constant, offsets = best.candidate
@@ -245,7 +244,7 @@ def _improved(
         shift, promises = search_pilots(best, -1)
         for layer in range(-1, len(offsets) if len(offsets) > 1 else 0):
             if layer >= 0 and promises[layer] > PRICE and not is_spent(record):
-                charge_fit(record, length, inputs, len(layers), 3.0)
+                charge_fit(record, best.fit.spectrum, len(layers), 2.0)  # its search costs as much as its fit
                 shift = search_pilots(best, layer)[0]
             elif layer >= 0 or not (off or promises.sum() > price + len(offsets)):
                 continue

@@ -61,7 +61,7 @@ def _classic_variables(path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def _objects(path: Path) -> Iterator[tuple[str, Unread]]:
-    """SciPy gives them all the name None, and so only the last."""
+    """Before 1.18, SciPy gives them all the name None, and so only the last."""
     with open(path, "rb") as file:
         for key, part in io.matlab.varmats_from_mat(file):
             if key == "None":
@@ -70,6 +70,8 @@ def _objects(path: Path) -> Iterator[tuple[str, Unread]]:
 
 
 def _classic_value(name: str, value: Any) -> Any:
+    if isinstance(value, io.matlab.MatlabOpaque):
+        return _unread(name, value["_Class"][0])
     if type(value) is not np.ndarray:
         return _unread(name, "object or sparse matrix")
     if value.dtype.names:

@@ -39,7 +39,7 @@ def _table(path: Path) -> tuple[list[str], list[list[complex]]]:
         line = re.sub(r"\s*([+-])\s+", r"\1", line).replace("+-", "-")  # MATLAB prints 1 + 2i
         if re.search(r"\d,\d", line) and re.search(r"[;\t]", line):
             raise FileError(f"{path}: line {number} may have decimal commas; save the numbers with decimal points")
-        if not (words := re.findall(r"[^\s,;]+", line.lower())):
+        if not (words := re.findall(r"(?:: |[^\s,;])+", line.lower())):  # pandas has "Unnamed: 0"
             continue
         if not rows and words in (["i"], ["j"]):
             raise FileError(f"{path}: line {number} may be a header or a pilot; remove it, or write 1j")

@@ -3,6 +3,7 @@
 import bisect
 import json
 import math
+import re
 import tarfile
 import tempfile
 from collections import defaultdict
@@ -54,12 +55,19 @@ def _get(section: Any, key: str, kind: type, default: Any = _REQUIRED) -> Any:
     if not isinstance(section, dict):
         raise ValueError(f"{key} must be in an object, not in {section!r:.40}")
     if (value := section.get(key)) is None:
+        for other in section:  # a default must not stand in for a key that is only misspelled
+            if other != key and _letters(other) == _letters(key):
+                raise ValueError(f"{other!r} must be spelled {key}")
         if default is _REQUIRED:
             raise ValueError(f"{key} is missing")
         return default
     if type(value) not in (kind, int if kind is float else kind) or (kind is int and value < 0):
         raise ValueError(f"{key} must be {_NOUNS[kind]}, not {value!r:.40}")
     return value
+
+
+def _letters(key: str) -> str:
+    return re.sub(r"[\W_]", "", key.lower()).removeprefix("core")
 
 
 class _Capture(NamedTuple):

@@ -1,12 +1,17 @@
 import gc
+import inspect
+import re
+from pathlib import Path
 
 import numpy as np
 import pmt
 import pytest
+import yaml
 from gnuradio import analog, blocks, channels, digital, filter, gr
 
 import dlcv_stream as dlcv
 from benchmarks import linear_equalizer as benchmark
+from dlcv_stream import gnuradio as ours
 from dlcv_stream.gnuradio import FrameSink, LinearEqualizer, PduEqualizer, StreamEqualizer, SymbolSource
 from dlcv_stream.simulation import gaussian
 from tests.gnuradio import harness
@@ -178,3 +183,17 @@ def test_the_drop_in_follows_gnu_radios_own_carrier_offset_drift_and_dc():
     run_until(top, lambda: len(sink.data()) >= 16_000)
     symbols = np.array(sink.data())[2:16_000]
     assert error_db(symbols[:64], sent[:64]) < -20 and error_db(symbols, sent[: len(symbols)]) < -23
+
+
+@pytest.mark.parametrize("file", sorted(Path(__file__).parents[2].glob("blocks/*.yml")), ids=lambda file: file.name)
+def test_companion_passes_only_keywords_that_the_block_declares(file):
+    make = yaml.safe_load(file.read_text())["templates"]["make"]
+    block = getattr(ours, re.match(r"dlcv\.(\w+)", make)[1])
+    parameters = inspect.signature(block).parameters
+    assert set(re.findall(r"(\w+)=", make)) <= set(parameters) and block.__name__ in dir(ours)
+    assert all(each.kind is not each.VAR_KEYWORD for each in parameters.values())
+
+
+def test_a_mistyped_option_gets_the_near_name():
+    with pytest.raises(ValueError, match="did you mean 'antennas'"):
+        ours.StreamEqualizer(PILOTS, antenas=4, period=150)

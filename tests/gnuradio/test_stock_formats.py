@@ -125,6 +125,8 @@ def random_value(rng, depth=0):
         return array, getattr(pmt, f"init_{name}vector")(len(array), array.tolist())
     values, theirs = zip(*(random_value(rng, depth + 1) for _ in range(2)), strict=True)
     if kind == 7:
+        if isinstance(values[1], ours.Pair):  # that would be a list, which is read flat
+            return values[1], theirs[1]
         return ours.Pair(*values), pmt.cons(*theirs)
     if kind == 8:
         return values, pmt.make_tuple(*theirs)

@@ -1,4 +1,6 @@
+import io
 import json
+import struct
 import tarfile
 from pathlib import Path
 
@@ -6,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 import sigmf
-from scipy.io import loadmat, savemat
+from scipy.io import loadmat, savemat, wavfile
 
 import dlcv_stream as dlcv
 from dlcv_stream.blocks import FileSource
@@ -228,3 +230,173 @@ def test_pilots_from_arrays_in_any_orientation(tmp_path):
     np.testing.assert_array_equal(load_pilots(tmp_path / "columns.npy"), PILOTS)
     np.testing.assert_array_equal(load_pilots(tmp_path / "last.mat"), cycled)
     np.testing.assert_array_equal(load_pilots(tmp_path / "raw.cf32", 2), PILOTS)
+
+
+RAMP = [1 + 2j, -3 - 4j, 0.5, 1j, -1, 2 - 1j]
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        (",I,Q", "{i},{re},{im}"),
+        (",0", "{i},{z}"),
+        ('"","V1","V2"', '"{n}",{re},{im}'),
+        ("index;re;im", "{n};{re};{im}"),
+        ("Unnamed: 0,I,Q", "{i},{re},{im}"),
+        ("", "{i} {z}"),
+        ("time,value", "{i}e-6,{z}"),
+        ("Pilots of run A\nq1\ti1", "{im}\t{re}"),
+    ],
+)
+def test_an_index_is_no_layer_and_a_header_no_pilot(tmp_path, header, row):
+    rows = [row.format(i=i, n=i + 1, re=z.real, im=z.imag, z=z) for i, z in enumerate(map(complex, RAMP))]
+    (tmp_path / "p.csv").write_text("\n".join([header, *rows]))
+    np.testing.assert_array_equal(load_pilots(tmp_path / "p.csv", 1), [RAMP])
+
+
+def test_a_row_that_numbers_the_columns_is_a_header(tmp_path):
+    (tmp_path / "p.csv").write_text("0,1,2,3,4,5\n" + ",".join(map(str, RAMP)))
+    np.testing.assert_array_equal(load_pilots(tmp_path / "p.csv"), [RAMP])
+
+
+@pytest.mark.parametrize("text", ["0\n(1+1j)\n(1-1j)", "0,1\n0.7,0.7\n-0.7,0.7", "j\n-1\n1", "0,1j\n1,-1j\n2,1j"])
+def test_two_readings_of_pilots_are_named(tmp_path, text):
+    (tmp_path / "p.csv").write_text(text)
+    with pytest.raises(ValueError, match="may be"):
+        load_pilots(tmp_path / "p.csv", 1)
+
+
+@pytest.mark.parametrize(
+    ("spelling", "part"), [("sc16", "<i2"), (".CS16", "<i2"), ("ci16_le", "<i2"), ("ci16_be", ">i2"), ("cfile", "<f4")]
+)
+def test_datatype_takes_every_spelling(replay, spelling, part):
+    (PARTS * 20_000).astype(part).tofile("a.bin")
+    assert "10 frames (10 ok)" in replay("a.bin", "--datatype", spelling, "--channels", 4, "--period", 132)
+
+
+def test_swapped_i_and_q_are_found_with_conjugates(replay):
+    frame = next(Link(4, 1, 32, 100, 20, "random").frames())
+    np.save("pilots.npy", frame.pilots)
+    np.save("a.npy", 1j * np.hstack([frame.rx_pilots, frame.rx_data] * 10).conj())
+    assert "--conjugate" in replay("a.npy", "--data-length", 100, fails=True)
+    assert "10 frames (10 ok)" in replay("a.npy", "--data-length", 100, "--conjugate")
+
+
+def test_a_wav_file_is_never_taken_for_raw_iq(replay):
+    wavfile.write("a.wav", 48_000, PARTS)
+    assert "WAV" in replay("a.wav", "--datatype", "cf32", "--channels", 4, "--period", 132, fails=True)
+
+
+def test_sigmf_counts_may_be_floats_or_left_out(replay):
+    for count in ({"core:sample_count": 132.0}, {}):
+        notes = [{"core:sample_start": 132.0 * i} | count for i in range(10)]
+        replay(write_sigmf(annotations=notes), "--annotations", "--out", "out.npz")
+        assert np.load("out.npz")["symbols"].shape == (10, 2, 100)
+
+
+@pytest.mark.parametrize(
+    ("section", "named"),
+    [
+        ({"captures": [{"core:sample_start": 0, "core:datetime": "noon"}]}, "core:datetime"),
+        ({"captures": [{"core:sample_start": "0"}]}, "core:sample_start"),
+        ({"annotations": [{"core:sample_start": 0, "core:sample_count": 1.5}]}, "core:sample_count"),
+        ({"global": {"core:datatype": "complex64"}}, "core:datatype"),
+        ({"global": {"core:datatype": "cf32_le", "num_channels": 4}}, "num_channels"),
+        ({"global": {}}, "core:datatype is missing"),
+    ],
+)
+def test_a_sigmf_error_names_the_key(replay, section, named):
+    assert named in replay(write_sigmf(**section), "--period", 132, fails=True)
+
+
+def matlab_string(name, version):
+    """Add modulation = "qpsk" as MATLAB saves it, and another object behind it."""
+    handle = np.array([[0xDD000000, 2, 1, 1, 1, 1]], "<u4")
+    if version == 7.3:
+        with h5py.File(name, "r+") as file:
+            file["modulation"] = handle
+            file["modulation"].attrs.update(MATLAB_class=np.bytes_("string"), MATLAB_object_decode=3)
+        return
+
+    def element(kind, data):
+        return struct.pack("<II", kind, len(data)) + data + bytes(-len(data) % 8)
+
+    savemat(buffer := io.BytesIO(), {"x": handle.T})
+    with open(name, "ab") as file:
+        for texts in ((b"modulation", b"MCOS", b"string"), (b"when", b"MCOS", b"datetime")):
+            head = element(6, struct.pack("<II", 17, 0)) + b"".join(element(1, text) for text in texts)
+            file.write(element(14, head + buffer.getvalue()[128:]))
+
+
+SET = {name: np.stack([getattr(f, name) for f in FRAMES], -1) for name in ("rx_pilots", "rx_data")} | {"pilots": PILOTS}
+
+
+@pytest.mark.parametrize("version", [7, 7.3])
+def test_a_matlab_string_is_named_unless_an_option_overrides_it(dlcv_command, version):
+    savemat("in.mat", SET) if version == 7 else write_mat73("in.mat", **SET)
+    matlab_string("in.mat", version)
+    assert "modulation is a MATLAB string" in dlcv_command("replay", "in.mat", fails=True)
+    assert "10 ok" in dlcv_command("replay", "in.mat", "--constellation", "qpsk")
+
+
+def test_objects_beside_the_samples_do_no_harm(replay):
+    savemat("a.mat", {"rx": SAMPLES, "setup": {"gain": np.ones(3)}, "none": []})
+    matlab_string("a.mat", 7)
+    assert "10 ok" in replay("a.mat", "--period", 132)
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"tx_data": [], "modulation": ""},
+        {"modulation": np.array([["qpsk", "QPSK"]] * 10, object)},
+        {"rx_pilots": np.moveaxis(SET["rx_pilots"], -1, 0), "rx_data": np.moveaxis(SET["rx_data"], -1, 0)[..., 0]},
+    ],
+    ids=["empties", "a cell for each layer", "one data symbol"],
+)
+def test_frame_sets_as_matlab_saves_them(dlcv_command, more):
+    savemat("in.mat", SET | more)
+    assert "10 ok" in dlcv_command("replay", "in.mat")
+
+
+def test_what_a_mat_file_cannot_give_is_named(dlcv_command):
+    Path("text.mat").write_text("# Created by Octave 9.2.0\n# name: pilots\n")
+    savemat("struct.mat", {"s": SET})
+    assert "-v7" in dlcv_command("replay", "text.mat", fails=True)
+    assert "s is a MATLAB struct" in dlcv_command("replay", "struct.mat", fails=True)
+
+
+def capture(start, **fields):
+    return {f"core:{name}": value for name, value in {"sample_start": start, **fields}.items()}
+
+
+def assert_right(replay, name, frames):
+    replay(name, "--period", 132, "--out", "out.npz")
+    out = np.load("out.npz")
+    assert out["seq"].tolist() == frames and error_db(out["symbols"], [FRAMES[i].tx_data for i in frames]) < -17
+
+
+@pytest.mark.parametrize("after", [{"global_index": 500}, {"datetime": "2020-01-01T01:00:05.000+01:00"}])
+def test_periodic_frames_keep_their_place_across_a_gap_of_known_length(replay, after):
+    captures = [capture(0, global_index=0, datetime="2020-01-01 00:00:00.000"), capture(300, **after)]
+    assert_right(
+        replay, write_sigmf(data=np.delete(PARTS, slice(300, 500), 0), captures=captures), [0, 1, *range(4, 10)]
+    )
+
+
+def test_a_period_counts_from_the_first_sample_whatever_its_index(replay):
+    overall = {"core:datatype": "cf32_le", "core:num_channels": 4, "core:offset": 1000}
+    assert_right(replay, write_sigmf(captures=[capture(1000)], **{"global": overall}), list(range(10)))
+
+
+def test_each_member_of_a_collection_has_its_own_gaps_and_all_one_rate(replay):
+    collection()
+    for antenna, (start, stop) in {0: (140, 150), 2: (700, 800)}.items():
+        data, captures = (
+            np.delete(SAMPLES[antenna], slice(start, stop)),
+            [capture(0), capture(start, global_index=stop)],
+        )
+        write_sigmf(f"antenna {antenna}", data=data, channels=1, captures=captures)
+    assert_right(replay, "all.sigmf-collection", [0, 2, 3, 4, 7, 8, 9])
+    write_sigmf("antenna 1", data=SAMPLES[1], **{"global": {"core:datatype": "cf32_le", "core:sample_rate": 200}})
+    assert "rates differ" in replay("all.sigmf-collection", "--period", 132, fails=True)

@@ -87,3 +87,57 @@ def test_a_faulty_frame_is_addressed_by_its_seq(changes, named):
 def test_garbage_is_no_frame(parts):
     with pytest.raises(Garbage):
         decode_frame(message_of(parts))
+
+
+def written(data=lambda array: array.tobytes(), number=int, length=10, key=str, **more):
+    """A frame as another language's library writes it, and its data."""
+    samples = np.random.default_rng(0).normal(size=(4, length)).astype("c8")
+    array = {key("dtype"): "<c8", key("shape"): [*map(number, samples.shape)], key("data"): data(samples)}
+    return {key("v"): number(1), key("seq"): number(7), key("rx_data"): array} | more, samples
+
+
+@pytest.mark.parametrize("length", [10, 3000])
+@pytest.mark.parametrize(
+    ("how", "packing"),
+    [
+        ({}, {"use_bin_type": False}),
+        ({"data": lambda array: list(array.tobytes())}, {}),
+        ({"data": lambda array: array.view("i1").ravel().tolist()}, {}),
+        ({"data": lambda array: list(map(float, array.tobytes())), "number": float}, {}),
+        ({"data": lambda array: array.view("f4").ravel().tolist()}, {}),
+        ({"key": str.encode}, {}),
+        ({"note": b"20\xb0C"}, {"use_bin_type": False}),
+        ({"note": [{(1, 2): msgpack.ExtType(1, b"")}, [[]] * 200_000]}, {}),
+    ],
+)
+def test_a_frame_is_read_however_its_msgpack_was_written(how, packing, length):
+    body, samples = written(**how, length=length)
+    frame = decode_frame(Message("", msgpack.packb(body, **packing)))
+    assert (type(frame.seq), frame.seq) == (int, 7)
+    np.testing.assert_array_equal(frame.rx_data, samples)
+
+
+@pytest.mark.parametrize(
+    ("payload", "cause"),
+    [
+        (pack(FRAME)[:-3], "cut off"),
+        (pack(FRAME) + b"\0", "bytes follow"),
+        (pack(FRAME, meta=[[[]] * 1000] * 1000), "meta cannot be read"),
+        (pack(FRAME, rx_data={"dtype": "<f4", "shape": [1], "data": [1, 2, 3, 400]}), "neither"),
+        (pack(FRAME, rx_data={"dtype": "<f4", "shape": [1], "data": [[1]] * 100_000}), "rx_data cannot be read"),
+    ],
+    ids=len,
+)
+def test_whatever_follows_a_readable_seq_it_gets_its_refusal(payload, cause):
+    item = decode_frame(Message("", payload))
+    assert item.seq == 0 and cause in item.error
+
+
+def test_stray_bytes_in_meta_return_as_they_came():
+    frame = decode_frame(Message("", pack(FRAME, meta="XXXX").replace(b"XXXX", b"20\xb0C")))
+    assert b"\xa420\xb0C" in encode(dlcv.Equalizer().process(frame)).payload
+
+
+def test_pilot_positions_may_be_doubles():
+    frames = [replace(FRAME, pilot_positions=np.arange(0, 16, 2, dtype=kind)) for kind in (int, float)]
+    np.testing.assert_array_equal(*(dlcv.Equalizer().process(decode_frame(encode(f))).symbols for f in frames))

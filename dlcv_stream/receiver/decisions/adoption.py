@@ -69,9 +69,13 @@ def _adopt(state: State, link: int, segment: Segment, first: Reading, learned: L
     for m, layer in enumerate(segment.layers):
         if filters[m, -1] and layer.tone:  # a constant input can pass for any layer that idles
             layer.tone = 1.0
+    own_at_first = trusted[:0]  # seldom needed
     for m, own in enumerate(own_layers(segment, reading)):
         score = net_score(segment, reading, m)
-        beaten = net_score(segment, first, m) > score + PRICE and own_layers(segment, first)[m] == OWN
+        was_better = net_score(segment, first, m) > score + PRICE
+        if was_better and not len(own_at_first):
+            own_at_first = own_layers(segment, first)
+        beaten = was_better and own_at_first[m] == OWN
         if own != OWN or beaten or not (score > -PRICE and reading.rows[m].lost):
             copy_row(reading, m, first, m)
             continue

@@ -75,14 +75,12 @@ def regress(segment: Segment, inputs: Array, reading: Reading, start: Start) -> 
     (targets, roots), moved = weighted_training(segment, reading, weights), vector(layers)
     for turn in range(_MOST_ROUNDS):
         noise = _noise(reading, start.filters)
-        charge_fit(
-            segment.link[0], length, inputs.shape[1], layers, 1.0 if fresh else layers / (layers + inputs.shape[1])
-        )
         if fresh:
             samples = scale_rows(inputs, roots)
             gram, past = gram_of(samples), start.past
             spectrum = decompose(samples, past, gram)
         cross = project(spectrum, targets, past)
+        charge_fit(segment.link[0], spectrum, layers, 1.0 if fresh else layers / (layers + inputs.shape[1]))
         if fresh or noise * 2 < chosen_at:  # the cost's minimum is wider than 3 dB
             choice = _choose(spectrum, cross, targets, noise * (sum_of(weights) + past.size), start.rule)
             chosen_at = noise

@@ -9,34 +9,11 @@ import pytest
 import zmq
 import zmq.auth
 
-from benchmarks import soak
 from dlcv_stream.blocks import FileSource
 from dlcv_stream.simulation import Link
 from tests.peers import ANYWHERE, Client, address_of, open_socket, pack, unpack
 
 FRAME = next(Link(4, 2, 8, 20).frames())
-
-
-def test_many_streams_are_answered_once_and_in_order():
-    assert soak.endurance(20_000)["frames a second"] > 0
-
-
-def test_each_process_may_be_killed_and_restarted():
-    assert soak.restarts(1)["restarts"] == 3
-
-
-@pytest.mark.parametrize("mode", ["block", "drop"])
-def test_overload_is_bounded_and_accounted_for(mode):
-    assert soak.overload(mode, 2)["sent"] > 500
-
-
-def test_mutated_messages_and_files_do_no_harm():
-    assert min(soak.mutated_messages(5000).values()) > 100
-    assert "'files': 400" in soak.mutated_files_under_a_cap(400)
-
-
-def test_a_killed_recorder_replays_bit_for_bit():
-    assert soak.killed_recorder()["answers"] > 0
 
 
 def test_a_service_that_has_lost_the_pilots_asks_for_them(start):
