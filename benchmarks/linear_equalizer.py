@@ -113,7 +113,7 @@ def main():
     print_machine()
     print(f"GNU Radio {gr.version()}")
     sizes = (16, 100), (32, 100), (128, 100), (16, 1000), (32, 1000), (128, 1000)
-    header = ["pilots", "data", "stock", "its best setting", "**ours**", "Wiener"]
+    header = ["pilots", "data", "stock, dB", "its best setting", "**ours**, dB", "Wiener, dB"]
     print_table("Median EVM in dB", header, [[*size, *median_evms(*size)] for size in sizes], 1)
     rates()
 
