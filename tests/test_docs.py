@@ -21,7 +21,9 @@ def root(request, tmp_path_factory):
     """Today's docs; and those of 0.1.0, whose examples must keep working."""
     if request.param == "current":
         return ROOT
-    archive = subprocess.run(["git", "archive", RELEASED, "README.md", "docs", "flowgraphs"], cwd=ROOT, capture_output=True)
+    archive = subprocess.run(
+        ["git", "archive", RELEASED, "README.md", "docs", "flowgraphs"], cwd=ROOT, capture_output=True
+    )
     if archive.returncode:
         pytest.skip("the history is not at hand")
     subprocess.run(["tar", "x"], input=archive.stdout, cwd=(folder := tmp_path_factory.mktemp("released")), check=True)
@@ -29,9 +31,7 @@ def root(request, tmp_path_factory):
 
 
 def examples(page, language):
-    return re.findall(
-        rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL
-    )
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
 
 
 def test_the_readme(root, dlcv_command, capsys):

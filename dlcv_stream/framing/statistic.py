@@ -4,6 +4,7 @@ The score is −log det(E Eᴴ), E the least-squares residual of the orthonormal
 window. Least squares whitens, so under noise and jammers of any spatial covariance the score has one known law.
 """
 
+import functools
 import math
 
 import numpy as np
@@ -18,6 +19,7 @@ RUN = 64  # positions that share sliding sums; each run starts afresh, so roundi
 BLOCK = RUN * WIDTH
 
 
+@functools.lru_cache(maxsize=64)  # it is asked for after every gap
 def threshold(inputs: int, layers: int, length: int, real: bool, probability: float) -> float:
     """The score that Gaussian noise exceeds this often: Wilks' lambda, by a saddle-point approximation."""
     half = 0.5 if real else 1.0

@@ -13,16 +13,18 @@ _SURE_INDEX = 5  # values in rising order: pilots that short can be a sweep of 4
 
 def pilots_in_text(path: Path, layers: int | None) -> np.ndarray:
     names, rows = _table(path)
-    values = np.array(rows, ndmin=2)
+    real, imaginary = ([i for i, name in enumerate(names) if part.fullmatch(name)] for part in (_REAL, _IMAGINARY))
+    if real and len(real) == len(imaginary):
+        parts = _numbers(path, rows, real + imaginary, len(names))
+        return parts[:, : len(real)] + 1j * parts[:, len(real) :]
+    width = len(next(iter(rows.values()), []))
+    values = _numbers(path, rows, list(range(width)), width)
     if len(values) > 1 and not names and _is_index(path, values[0], "its first row may be a header"):
         values = values[1:]
-    while min(values.shape) > 1 and _is_index(path, values[:, 0], "its first column may be an index"):
-        values, names = values[:, 1:], names[len(names) == values.shape[1] :]
+    if min(values.shape) > 1:
+        values = values[:, [not _is_index(path, column, "a column may be an index") for column in values.T]]
     if values.imag.any():
         return values
-    real, imaginary = ([i for i, name in enumerate(names) if part.fullmatch(name)] for part in (_REAL, _IMAGINARY))
-    if len(real) == len(imaginary) == values.shape[1] / 2 == len(names) / 2 and layers in (None, len(real)):
-        return values[:, real] + 1j * values[:, imaginary]
     if len(values) > 1 and layers == values.shape[1] / 2:
         return values[:, ::2] + 1j * values[:, 1::2]
     if len(values) > 1 and layers is None and values.shape[1] == 2:
@@ -30,9 +32,9 @@ def pilots_in_text(path: Path, layers: int | None) -> np.ndarray:
     return values.real
 
 
-def _table(path: Path) -> tuple[list[str], list[list[complex]]]:
-    """The columns' names, and the rows. A header whose first cell is empty stands over an index, which is left out."""
-    names, rows, indexed = list[str](), list[list[complex]](), False
+def _table(path: Path) -> tuple[list[str], dict[int, list[str]]]:
+    """The columns' names, and each line's cells. A column under an empty first cell is an index, and is left out."""
+    names, rows, indexed = list[str](), dict[int, list[str]](), False
     for number, line in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
         # Comments, but not a spreadsheet's #N/A or #DIV/0!
         line = re.sub(r"#(?![A-Z/0]+[!?]|N/A).*|%.*|[\[\]\"]", "", line).replace("−", "-")
@@ -43,19 +45,24 @@ def _table(path: Path) -> tuple[list[str], list[list[complex]]]:
             continue
         if not rows and words in (["i"], ["j"]):
             raise FileError(f"{path}: line {number} may be a header or a pilot; remove it, or write 1j")
-        numbers = [_number(word) for word in words]
-        is_text = all(word[0].isalpha() for word in words) and None in numbers
+        is_text = all(word[0].isalpha() for word in words) and None in map(_number, words)
         has_corner = line[0] in ",;\t" and (is_text or words == [str(i) for i in range(len(words))])
         if not rows and (is_text or has_corner):
             names, indexed = words, has_corner
-            continue
-        row = numbers[indexed:]
-        if None in row:
-            raise FileError(f"{path}: line {number} is not numbers such as 1, -0.7+0.7j or 1 - 2i")
-        if rows and len(row) != len(rows[0]):
-            raise FileError(f"{path}: line {number} has {len(row)} numbers, and the first had {len(rows[0])}")
-        rows.append([value or 0j for value in row])
+        else:
+            rows[number] = words[indexed:]
     return names, rows
+
+
+def _numbers(path: Path, rows: dict[int, list[str]], columns: list[int], width: int) -> np.ndarray:
+    values = []
+    for number, words in rows.items():
+        if len(words) != width:
+            raise FileError(f"{path}: line {number} has {len(words)} values, where the table has {width} columns")
+        values.append([_number(words[column]) for column in columns])
+        if None in values[-1]:
+            raise FileError(f"{path}: line {number} is not numbers such as 1, -0.7+0.7j or 1 - 2i")
+    return np.array(values, complex).reshape(len(values), len(columns))
 
 
 def _number(word: str) -> complex | None:

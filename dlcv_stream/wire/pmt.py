@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 MAX_DEPTH = 32
-MAX_VALUES = 1 << 20
+MAX_VALUES = 1 << 18
 
 _TRUE, _FALSE, _SYMBOL, _INT32, _DOUBLE, _COMPLEX, _NIL, _PAIR, _VECTOR, _DICT, _UNIFORM, _UINT64, _TUPLE, _INT64 = (
     range(14)

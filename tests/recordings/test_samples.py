@@ -213,6 +213,7 @@ def test_pilots_as_people_type_them(tmp_path, text, layers):
         ("1\n#DIV/0!", "line 2"),
         ("1\n(0.5)", "line 2"),
         ("0,7;0,7\n1;1", "decimal"),
+        ("I,Q\n1,\n-1,", "line 2 has 1 values"),
         ("", "no pilots"),
     ],
 )
@@ -243,6 +244,8 @@ RAMP = [1 + 2j, -3 - 4j, 0.5, 1j, -1, 2 - 1j]
         ('"","V1","V2"', '"{n}",{re},{im}'),
         ("index;re;im", "{n};{re};{im}"),
         ("Unnamed: 0,I,Q", "{i},{re},{im}"),
+        ("Q,I,n,note", "{im},{re},{n},fine"),
+        ("", "{z} {i}"),
         ("", "{i} {z}"),
         ("time,value", "{i}e-6,{z}"),
         ("Pilots of run A\nq1\ti1", "{im}\t{re}"),
