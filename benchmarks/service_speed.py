@@ -79,6 +79,7 @@ def measure(shape, serve, echo):
     frames = [replace(frame, tx_data=None, seq=None) for frame in link.frames(40)]
     payloads = [encode(frame).payload for frame in frames]
     serve.seconds(payloads, 40, 1), echo.seconds(payloads, 40, 1)
+    in_process(frames, 40)
     count = int(0.3 / (in_process(frames, 40) / 40))
     rounds = [
         (

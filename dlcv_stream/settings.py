@@ -108,6 +108,11 @@ def _declared(settings: Any) -> dict[str, Setting]:
     return found
 
 
+def wired(settings: Any) -> list[str]:
+    """The names of the other fields; none for a class that has no settings."""
+    return [field.name for field in fields(settings) if field.metadata == WIRED] if settings else []
+
+
 def values_of(settings: Settings, group: type[Settings]) -> dict[str, Any]:
     """The values that belong to one of its base classes."""
     return {name: getattr(settings, name) for name in declared(group)}

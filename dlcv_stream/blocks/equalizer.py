@@ -138,10 +138,9 @@ class EqualizerBlock(Block):
 
 def _room(stream: _Stream, extent: Extent, reset: bool) -> int:
     """The bytes that the stream may hold after such a frame, with room for a constellation to come."""
-    kept = (
-        0 if reset else stream.equalizer.nbytes if extent.rx_pilots[-1] else max(stream.equalizer.nbytes, stream.size)
-    )
-    return max(stream.equalizer.bytes_for(extent.pilots, extent.rx_pilots), kept)
+    needed = stream.equalizer.bytes_for(extent.pilots, extent.rx_pilots)
+    promised = 0 if extent.rx_pilots[-1] else stream.size  # to the training that it still holds
+    return needed if reset else max(needed, promised, stream.equalizer.nbytes)
 
 
 def _may_grow(stream: _Stream, frame: Frame) -> bool:

@@ -1,3 +1,4 @@
+import signal
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from ..receiver.options import Options
 from ..recordings.reading import Reading
 from ..text import printable
 from .arguments import Sectioned, access_options, options_of, output_options
-from .running import in_series, interrupt, on_signals, progress_bar, run_and_sum_up
+from .running import in_series, on_signals, progress_bar, run_and_sum_up
 
 
 def file_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -75,7 +76,7 @@ def replay(files: tuple[Path, ...], jobs: int | None, scheduler: str | None, **g
 
 def _replay_several(files: tuple[Path, ...], graphs: list[Tables], workers: int | None, scheduler: str | None) -> None:
     outcomes: dict[int, Outcome] = {}
-    with on_signals(interrupt), progress_bar() as show:
+    with on_signals(signal.default_int_handler), progress_bar() as show:
         for index, outcome in outcomes_of(graphs, workers, scheduler):
             outcomes[index] = outcome
             show(len(outcomes) / len(graphs))

@@ -29,8 +29,8 @@ def report(file: Path, out: Path | None, reading: dict[str, Any], equalizer: dic
     else:
         graph = Graph(equalizing(file, reading, equalizer, {}))
         check_output(out, graph["file"].files)
-        node = next(node for node in graph.nodes if node.type == "equalizer")
-        node.block = Chronicled(node.kind(**node.keywords), history)
+        graph.load_kernels()
+        graph["equalizer"] = Chronicled(graph["equalizer"], history)
         run_graph(graph)
     with replacing(out) as temporary:
         temporary.write_text(render(file.name, history), encoding="utf-8", errors="backslashreplace")

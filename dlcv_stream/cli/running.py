@@ -27,7 +27,9 @@ def in_series(**blocks: tuple[str, dict[str, Any]] | None) -> Tables:
 
 def run_graph(graph: Graph, sum_up: Callable[[str, str], object] = lambda name, totals: None) -> None:
     """SIGINT and SIGTERM ask it to finish what it has accepted. Each summary is then given to `sum_up`."""
-    with on_signals(interrupt), graph, on_signals(graph.stop.request):
+    with on_signals(signal.SIG_DFL):  # a handler would have to wait for the compiler
+        graph.load_kernels()
+    with on_signals(signal.default_int_handler), graph, on_signals(lambda *_: graph.stop.request()):
         sources_first = sorted(graph.nodes, key=lambda node: node.input is not None)
         if addresses := [node.block.address for node in sources_first if hasattr(node.block, "address")]:
             _log.info(" ".join(["ready:", *addresses]))
@@ -48,18 +50,14 @@ def run_and_sum_up(tables: Tables, err: bool = False) -> None:
     run_graph(Graph(tables), lambda name, totals: click.echo(totals, err=err))
 
 
-def interrupt() -> None:
-    raise KeyboardInterrupt
-
-
 @contextmanager
-def on_signals(action: Callable[[], object]) -> Iterator[None]:
-    before = {number: signal.signal(number, lambda *_: action()) for number in (signal.SIGINT, signal.SIGTERM)}
+def on_signals(handler: Any) -> Iterator[None]:
+    before = {number: signal.signal(number, handler) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield
     finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+        for number, earlier in before.items():
+            signal.signal(number, earlier)
 
 
 @contextmanager

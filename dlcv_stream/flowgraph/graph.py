@@ -8,13 +8,12 @@ from typing import Any
 
 from ..blocks.chain import Block, Chain, Fan, run
 from ..blocks.source import Source, paced
-from ..settings import settings_of
+from ..settings import settings_of, wired
 from ..transport.stop import Stop
 from .nodes import Node, Tables, blamed, check_outputs, nodes_of
 from .wiring import check_input, in_chain, keywords_of
 
 _HARMLESS = ("file-source", "simulate", "framer")  # making these only reads, so it is part of the check
-_ORDER = {"equalizer": 0, "recorder": 2}  # kernels before sockets; recordings last, so that a failure leaves none
 _TICK = 0.05  # seconds. Signals are handled only between waits.
 
 
@@ -37,6 +36,7 @@ class Graph:
 
     def __init__(self, tables: Tables, origin: Path | None = None) -> None:
         self.stop, self._origin, self.nodes = Stop(), origin, nodes_of(tables, origin)
+        self._named = {node.name: node for node in self.nodes}
         self._sources = [node for node in self.nodes if node.input is None]
         # An equalizer's settings are needed by the blocks before it too, and its mistakes must be blamed on it.
         files = [node for node in self._sources if node.type == "file-source"]
@@ -52,14 +52,28 @@ class Graph:
                 check_input(node)
 
     def __getitem__(self, name: str) -> Any:
-        """An open block."""
-        return next(node.block for node in self.nodes if node.name == name)
+        """A block that has been made."""
+        return self._named[name].block
+
+    def __setitem__(self, name: str, block: Block) -> None:
+        self._named[name].block = block
+
+    def load_kernels(self) -> None:
+        """Make the equalizers, which may have to compile, and which leave nothing to clean up."""
+        for node in self.nodes:
+            if node.type == "equalizer":
+                self._make(node)
+
+    def _make(self, node: Node) -> None:
+        if node.block is None:
+            with blamed(self._origin, node.name):
+                node.block = node.kind(**node.keywords)
 
     def __enter__(self) -> "Graph":
+        self.load_kernels()  # before any socket, so that no frame waits for them
         with ExitStack() as opened:
-            for node in sorted(self.nodes, key=lambda node: _ORDER.get(node.type, 1)):
-                with blamed(self._origin, node.name):
-                    node.block = node.kind(**node.keywords) if node.block is None else node.block
+            for node in sorted(self.nodes, key=lambda node: node.type == "recorder"):  # a failure leaves no recording
+                self._make(node)
                 opened.callback(getattr(node.block, "close", lambda: None))
             self._opened = opened.pop_all()
         return self
@@ -116,7 +130,7 @@ class _Watched(Source):
     """Ends a source at a stop. If that has an end of its own, a part must not pass for the whole."""
 
     def __init__(self, node: Node, stop: Stop) -> None:
-        self._source, self._stop, self._stops_itself = node.block, stop, "stop" in node.keywords and node.settings
+        self._source, self._stop, self._stops_itself = node.block, stop, "stop" in wired(node.settings)
 
     def __iter__(self) -> Iterator[Any]:
         yield from self._source if self._stops_itself else paced(self._source, self._stop)

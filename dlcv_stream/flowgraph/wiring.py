@@ -1,7 +1,8 @@
 """What each block takes from the others in its graph. Every way in gets these rules, as none has its own."""
 
+import functools
 from collections.abc import Iterable
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,25 +11,20 @@ from ..blocks.equalizer import Equalizing
 from ..blocks.streams import Limits
 from ..frames import Equalized, Frame, Samples
 from ..recordings.files import FileError, blamed_on
-from ..settings import declared, settings_of, values_of
+from ..settings import declared, settings_of, values_of, wired
 from ..transport.stop import Stop
 from ..wire.messages import Message
 from .nodes import Node
 
 _NOUNS = {Message: "unread messages", Samples: "samples", Frame: "frames", Equalized: "results"}
-_REMEDIES = {Samples: "; frames must first be found in them, by a framer with pilots", Frame: "; equalize them first"}
+_REMEDIES = {Samples: "; frames must first be found in them, by a framer or --pilots", Frame: "; equalize them first"}
 
 
 def keywords_of(node: Node, stop: Stop) -> dict[str, Any]:
     """The node's options, over what its source and its neighbours imply."""
     source, declaration = node.source, settings_of(node.kind)
-    wired = {
-        "stop": lambda: stop,
-        "ignored": lambda: lambda: sum(other.block.ignored.count for other in source.walk() if _can_ignore(other)),
-        "limits": lambda: _limits(source),
-    }
-    names = {field.name for field in fields(declaration)} - set(declared(declaration)) if declaration else set()  # type: ignore[arg-type]
-    implied: dict[str, Any] = {name: make() for name, make in wired.items() if name in names}
+    shared = {"stop": stop, "ignored": functools.partial(_ignored, source), "limits": _limits(source)}
+    implied: dict[str, Any] = {name: shared[name] for name in wired(declaration) if name in shared}
     if node.type == "equalizer":
         implied |= _recorded(node)
     elif node.type == "recorder":
@@ -37,7 +33,7 @@ def keywords_of(node: Node, stop: Stop) -> dict[str, Any]:
         implied["options"] = values_of(served[0], Equalizing) if len(served) == 1 else None
     elif node.type == "socket-sink":
         implied["subscribers"] = int(getattr(source.kind, "finite", False))
-    elif node.type == "framer" and _format_of(source) == "pdu":
+    elif node.type == "framer" and _format_of(node.input) == "pdu":
         implied["annotations"] = True
     return implied | node.options
 
@@ -47,7 +43,7 @@ def check_input(node: Node) -> None:
     if node.input is None:
         node.gives = getattr(node.settings, "gives", getattr(node.kind, "gives", object))
         return
-    given, takes, source = node.input.gives, node.kind.takes, node.source
+    given, takes = node.input.gives, node.kind.takes
     if node.type == "socket-sink" and node.settings.format != "dlcv":
         takes = (Equalized,)
     if given is not object and not issubclass(given, takes):
@@ -55,10 +51,10 @@ def check_input(node: Node) -> None:
         remedy = "" if Samples in takes else _REMEDIES.get(given, "")
         raise ValueError(f"the {node.type} takes {wanted}, but would get {_NOUNS.get(given, given.__name__)}{remedy}")
     node.gives = node.kind.gives or given
-    if node.type == "framer" and _format_of(source):
-        if node.settings.tagged and _format_of(source) == "stream":
+    if node.type == "framer" and _format_of(node.input):
+        if node.settings.tagged and _format_of(node.input) == "stream":
             raise ValueError("format stream has no tags; turn on the sink's Pass Tags and use format tagged")
-        node.block.check(source.settings.channels)
+        node.block.check(node.input.settings.channels)
 
 
 def in_chain(node: Node) -> Block:
@@ -71,12 +67,14 @@ def in_chain(node: Node) -> Block:
     return Chain(*overrides, node.block, _Refusals(getattr(source.block, "path", None), strict))
 
 
-def _can_ignore(node: Node) -> bool:
-    return node.type in ("socket-source", "file-source", "framer") and node.block is not None
+def _ignored(source: Node) -> int:
+    """The messages that have been of no use to the source or to its framers."""
+    readers = [node.block for node in source.walk() if node.type in ("socket-source", "file-source", "framer")]
+    return sum(block.ignored.count for block in readers if block)
 
 
-def _format_of(source: Node) -> str | None:
-    return source.settings.format if source.type == "socket-source" else None
+def _format_of(node: Node | None) -> str | None:
+    return node.settings.format if node and node.type == "socket-source" else None
 
 
 def _limits(source: Node) -> Limits:

@@ -1,6 +1,7 @@
 """SigMF recordings: pairs, collections and archives in; symbols or frames' samples out."""
 
 import bisect
+import functools
 import json
 import math
 import re
@@ -66,6 +67,7 @@ def _get(section: Any, key: str, kind: type, default: Any = _REQUIRED) -> Any:
     return value
 
 
+@functools.lru_cache(maxsize=256)
 def _letters(key: str) -> str:
     return re.sub(r"[\W_]", "", key.lower()).removeprefix("core")
 
@@ -165,8 +167,10 @@ def _tags(annotations: list[Any], ends: list[int]) -> list[Tag]:
     for group in labelled.values():
         stops = sorted({tag.offset for tag in group})
         for tag in group:
-            later = _after(stops, tag.offset) + _after(ends, tag.offset)
-            tags.append(tag._replace(length=min(later, default=0) - tag.offset) if tag.length is None else tag)
+            if tag.length is None:
+                later = _after(stops, tag.offset) + _after(ends, tag.offset)
+                tag = tag._replace(length=min(later, default=0) - tag.offset)
+            tags.append(tag)
     return sorted(tags, key=lambda tag: tag.offset)
 
 
