@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class Link(Hardships):
         data_length: Data symbols in a frame, D.
         snr: All layers together over the noise, per antenna, in dB.
         pilots: Orthogonal DFT rows, or random QPSK that is new in each frame.
-        constellation: That of the data, by name; none for Gaussian symbols.
+        constellation: That of the data, by name or as points; none for Gaussian symbols.
         correlation: That of the channel from one frame to the next: 1 is still, 0 is new every frame.
         drift: The share of the channel's power that changes from a frame's first symbol to its last.
         phase_hops: Give each layer a new phase in every frame, as burst radios do.
@@ -59,7 +59,7 @@ class Link(Hardships):
     data_length: Annotated[int, Range(1, 1 << 22)] = 144
     snr: Decibels = 15.0
     pilots: Literal["dft", "random"] = "dft"
-    constellation: str | None = "qpsk"
+    constellation: Any = "qpsk"
     correlation: Share = 0.999
     drift: Share = 0.0
     phase_hops: bool = False
@@ -72,7 +72,8 @@ class Link(Hardships):
         super().__post_init__()
         if self.antennas * (self.pilot_length + self.data_length) * (self.antennas if self.drift else 1) > 1 << 26:
             raise ValueError("antennas and data_length make a frame of more than 2²⁶ values")
-        layer_points(self.constellation)
+        if len(layer_points(self.constellation)) > 1:
+            raise ValueError("constellation must be one for all layers")
 
     def frames(self, count: int | None = None, seed: int | np.random.Generator = 0) -> Iterator[Frame]:
         """`count` frames in complex64, or an endless run, with `tx_data` and `seq`."""
