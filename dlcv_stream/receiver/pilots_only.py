@@ -119,7 +119,7 @@ def _take_quality(
     """Give each layer its gain and variance. If they are `final`, they join what is usual."""
     layers, noise = state.layers[link], 0.0
     for m, layer in enumerate(layers):
-        gain, variance = quality.gains[m], quality.variances[m]
+        gain, variance = quality.gains[m] if layer.power else 0.0, quality.variances[m]  # zeros measure no gain
         layer.gain = gain
         layer.variance = layer.expected = variance / gain**2 if gain > _LEAST_GAIN else math.inf
         layer.phase_variance = min(layer.variance / (2 * length * layer.power + TINY), 1.0)

@@ -221,6 +221,15 @@ def test_noise_var_holds_on_few_pilots_with_memory(shape):
     assert honesty.calibrated_share([(Link(*shape), seed) for seed in range(10)], 60) > 0.9
 
 
+@pytest.mark.parametrize("constellation", [None, "qpsk"])
+def test_a_layer_whose_pilots_are_zeros_has_no_gain_and_spoils_no_other(constellation):
+    frame = next(Link(4, 1, 16, snr=20).frames())
+    pilots = np.vstack([frame.pilots, np.zeros(16)])
+    out = dlcv.equalize(pilots, frame.rx_pilots, frame.rx_data, constellation=constellation)
+    assert (out.status, out.gain[1], out.noise_var[1]) == ("ambiguous-pilots", 0, np.inf)
+    assert np.mean(abs(out.symbols[0] - frame.tx_data) ** 2) < 0.02
+
+
 def test_finite_input_never_gives_nan():
     rng = np.random.default_rng(0)
     for _ in range(1500):
