@@ -84,7 +84,7 @@ def choose_weights(
     record.applied, record.gamma = fit.choice.loading, fit.choice.loading / fit.size * record.alpha
     if length_of(calm) < length:  # the variance is that of the calm part, and the rest adds to it
         news = News(news.novelty, max(news.rise, news.novelty / (calm_news.novelty + TINY)), news.sure_rise, True)
-    _take_quality(state, link, quality, filters, len(samples), final, fit.size, witness)
+    _take_quality(state, link, quality, filters, pilots.sent, final, fit.size, witness)
     return news
 
 
@@ -111,7 +111,7 @@ def _take_quality(
     link: int,
     quality: Quality,
     filters: Array,
-    length: int,
+    sent: Array,
     final: bool,
     size: float,
     most_noise: float,
@@ -119,10 +119,10 @@ def _take_quality(
     """Give each layer its gain and variance. If they are `final`, they join what is usual."""
     layers, noise = state.layers[link], 0.0
     for m, layer in enumerate(layers):
-        gain, variance = quality.gains[m] if layer.power else 0.0, quality.variances[m]  # zeros measure no gain
+        gain, variance = quality.gains[m] * sent[m].any(), quality.variances[m]  # zeros measure no gain
         layer.gain = gain
         layer.variance = layer.expected = variance / gain**2 if gain > _LEAST_GAIN else math.inf
-        layer.phase_variance = min(layer.variance / (2 * length * layer.power + TINY), 1.0)
+        layer.phase_variance = min(layer.variance / (2 * sent.shape[1] * layer.power + TINY), 1.0)
         norm = energy(filters[m : m + 1]) + TINY
         noise += quality.noises[m] / norm / len(layers)
         if final:
