@@ -1,5 +1,7 @@
 """What is kept of learning: each layer's better reading, and the weights and sums that have earned their place."""
 
+import math
+
 from ...compiled.jit import kernel
 from ...compiled.matrices import (
     TINY,
@@ -76,7 +78,8 @@ def _adopt(state: State, link: int, segment: Segment, first: Reading, learned: L
         if was_better and not len(own_at_first):
             own_at_first = own_layers(segment, first)
         beaten = was_better and own_at_first[m] == OWN
-        if own != OWN or beaten or not (score > -PRICE and reading.rows[m].lost):
+        usable = energy(filters[m : m + 1]) < math.inf  # a layer of pure rounding error can make the loading NaN
+        if own != OWN or beaten or not (usable and score > -PRICE and reading.rows[m].lost):
             copy_row(reading, m, first, m)
             continue
         trusted[m] = 1.0
