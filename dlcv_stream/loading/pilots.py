@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..compiled.jit import inlined, kernel
 from ..compiled.lanes import WIDTH, load_some, store, times_i
-from ..compiled.matrices import TINY, Array, abs2, adjoint, assign, hermitian_product, product, scaled
+from ..compiled.matrices import TINY, Array, abs2, adjoint, assign, hermitian_product, matrix, product, scaled
 
 _RANK_FLOOR = 1e-9  # pilots rounded to single precision must not pass for independent
 
@@ -42,14 +42,13 @@ def describe(sent: Array) -> Pilots:
 @kernel
 def _loaded_inverse(a: Array, loading: float) -> Array:
     """(a + loading·I)⁻¹ in place, by Gauss-Jordan elimination. A positive definite matrix needs no pivoting."""
-    size, width = len(a), 2 * len(a)
+    size, width, column = len(a), 2 * len(a), matrix(1, len(a))[0]
     for k in range(size):
-        pivot = a[k, k].real + loading
-        a[k, k] = 1.0
-        assign(a[k : k + 1], a[k : k + 1], 1 / pivot)
-        for i in range(size):
+        for i in range(size):  # all at once, since loading lanes that were just written to in part stalls the core
+            column[i], a[i, k] = a[i, k], i == k
+        assign(a[k : k + 1], a[k : k + 1], 1 / (column[k].real + loading))
+        for i, factor in enumerate(column):
             if i != k:
-                factor, a[i, k] = a[i, k], 0.0
                 for j in range(0, width, WIDTH):
                     row = load_some(a, k * width + j, width - j)
                     rest = load_some(a, i * width + j, width - j) - factor.real * row - factor.imag * times_i(row)

@@ -31,8 +31,13 @@ def surprise(power: float, count: float, usual: float, usual_count: float) -> fl
 def exceeds(power: float, count: float, usual: float, usual_count: float, price: float) -> bool:
     """Whether a power is above the usual by more than the slack and chance."""
     usual *= SLACK
-    # The first bound saves the logarithms: the evidence is less than if the usual were known exactly.
-    if not (power > usual and count * (power - usual) ** 2 > price * usual * (power + usual) * (count < usual_count)):
+    if not power > usual:
+        return False
+    # Two bounds save the logarithms: the evidence is less than if either power were known exactly.
+    rise = power - usual
+    if count < usual_count and not count * rise**2 > price * usual * (power + usual):
+        return False
+    if not usual_count * rise * (math.sqrt(power / (usual + TINY)) - 1) > price * power:
         return False
     return surprise(power, count, usual, usual_count) > price
 
