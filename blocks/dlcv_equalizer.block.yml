@@ -10,8 +10,10 @@ parameters:
 - {id: period, label: Period, dtype: raw, default: None}
 - {id: offset, label: Offset, dtype: int, default: '0', hide: '${ ''none'' if period else ''all'' }'}
 - {id: tag, label: Start Tag, dtype: string, default: ''''''}
-- {id: taps, label: Taps, dtype: int, default: '1'}
-- {id: sps, label: Samples/Symbol, dtype: int, default: '1'}
+- {id: taps, label: Taps, dtype: raw, default: '''auto'''}
+- {id: sps, label: Samples/Symbol, dtype: real, default: '1'}
+- {id: rolloff, label: RRC Roll-off, dtype: raw, default: None}
+- {id: max_offset, label: Max. Offset, dtype: real, default: '0.1', hide: part}
 - {id: constellation, label: Constellation, dtype: raw, default: None}
 - {id: memory, label: Memory, dtype: raw, default: '''auto''', hide: part}
 - {id: options, label: More Options, dtype: raw, default: '{}', hide: part}
@@ -20,9 +22,11 @@ inputs:
 outputs:
 - {label: out, domain: stream, dtype: complex, multiplicity: '${ layers }'}
 - {id: diagnostics, domain: message, optional: true}
-asserts: ['${ antennas > 0 }', '${ layers > 0 }', '${ taps > 0 }', '${ sps > 0 }', '${ len(pilots) > 0 }', '${ not (period and tag) }', '${ bool(period or tag) or data_length is not None }']
+- {id: bytes, domain: message, optional: true}
+- {id: seen, domain: message, optional: true}
+asserts: ['${ antennas > 0 }', '${ layers > 0 }', '${ taps == "auto" or taps > 0 }', '${ sps >= 1 }', '${ len(pilots) > 0 }', '${ not (period and tag) }']
 templates: {imports: from dlcv_stream import gnuradio as dlcv, make: 'dlcv.StreamEqualizer(${pilots}, ${antennas}, ${constellation}, data_length=${data_length}, period=${period}, offset=${offset}, tag=${tag}
-    or None, taps=${taps}, sps=${sps}, memory=${memory}, **${options})'}
+    or None, taps=${taps}, sps=${sps}, rolloff=${rolloff}, max_offset=${max_offset}, memory=${memory}, **${options})'}
 documentation: |
   Equalizes any number of antennas, with nothing to tune, and puts out each frame's data symbols.
 
@@ -31,6 +35,13 @@ documentation: |
 
   Constellation: None, a name such as 'qpsk', or a constellation object. With one, decisions train the equalizer
   too.
+
+  Give raw samples: timing and a carrier offset of up to Max. Offset, in cycles a symbol, are found for each frame.
+  RRC Roll-off adds the matched filter. Pilots may be hex, such as '0x1acffc1d'. With no Data Length, a
+  burst runs until its signal ends.
+
+  bytes: each layer's hard decisions as a PDU, ready for CRC Check.
+  seen: the samples received, their level, and the best score with its threshold, once a second.
 
   More Options: a dict of further keywords, such as {'unbiased': True}.
 

@@ -2,12 +2,14 @@
 
 import difflib
 from collections.abc import Collection, Iterable
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from .frames import MAX_AXES
+from .frames import MAX_AXES, Cut
+
+_CUT_RANGES = {"coarse_offset": (-1.0, 1.0), "spare": (0.0, 1e15)}
 
 
 def as_array(name: str, value: Any, max_rows: int) -> np.ndarray:
@@ -41,6 +43,21 @@ def check_known(what: str, given: Iterable[Any], known: Collection[str]) -> None
             near = difflib.get_close_matches(str(name), list(known), 1)
             hint = f"did you mean {near[0]!r}?" if near else f"the known ones are {', '.join(known)}"
             raise ValueError(f"{what} {name!r} is unknown; {hint}")
+
+
+def cut_of(fields: Any) -> Cut:
+    """From a map of some of its fields, as another program wrote it. Others are ignored."""
+    if not isinstance(fields, dict):
+        raise ValueError("cut must be a map")
+    values = {}
+    for name, default in Cut._field_defaults.items():
+        value, (low, high) = fields.get(name), _CUT_RANGES.get(name, (-1e15, 1e15))
+        if value is None or (default is None and value != value):
+            continue
+        if not (isinstance(value, Real) and low <= value <= high):  # type: ignore[operator]
+            raise ValueError(f"cut's {name} must be a number from {low:g} to {high:g}")
+        values[name] = float(value) if default is None else type(default)(value)
+    return Cut(**values)
 
 
 def whole(value: Any) -> Any:

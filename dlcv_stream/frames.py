@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 Method = Literal["auto", "temporal", "spatial", "fixed", "min-eigenvalue", "ledoit-wolf", "oas", "rblw"]
 METHODS: tuple[str, ...] = get_args(Method)
 STATUSES = ("refused", "non-finite", "silent", "untrained", "stale", "ambiguous-pilots", "no-signal", "mismatch", "ok")
-LABELS = ("stream", "seq", "meta", "start", "time")  # the fields that a result repeats from its frame
+LABELS = ("stream", "seq", "meta", "start", "time", "cut")  # the fields that a result repeats from its frame
 UNKNOWN_GAP = -1
 MAX_ANTENNAS, MAX_LAYERS, MAX_AXES = 1024, 256, 8
 
@@ -36,6 +36,7 @@ class Samples(NamedTuple):
         time: Of the first, in seconds. With `rate`, in samples a second, it holds until the next.
         last: The stream breaks off after these, as after a burst.
         meta: For the frames that these samples complete.
+        frequency: That to which the radio was tuned, in Hz.
     """
 
     values: Any
@@ -48,6 +49,33 @@ class Samples(NamedTuple):
     arrival: float | None = None
     last: bool = False
     meta: Any = None
+    frequency: float | None = None
+
+
+class Cut(NamedTuple):
+    """How a framer cut a frame from samples.
+
+    Attributes:
+        taps: Of each antenna.
+        delay: How many of them come after the symbol's own sample.
+        conjugate: The conjugates of the inputs follow them.
+        coarse_offset: The carrier offset that was found, in cycles a symbol. It is still in the samples.
+        clock_offset: The share by which the symbols were found to be longer than stated.
+        ambiguous: The pilots fit as well at another time or frequency.
+        spare: Where the frame runs until its signal ends, how many of its last symbols may be past that end.
+        symbol_rate: In baud, where the sample rate is known.
+        frequency: That of the signal without its offset, in Hz, where the source knows its own.
+    """
+
+    taps: int = 1
+    delay: int = 0
+    conjugate: bool = False
+    coarse_offset: float = 0.0
+    clock_offset: float = 0.0
+    ambiguous: bool = False
+    spare: int = 0
+    symbol_rate: float | None = None
+    frequency: float | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -68,6 +96,7 @@ class Frame:
         time: When the frame was on the air, in seconds, where the source knows.
         pilot_positions: (T,), which of the frame's T + D symbols were the pilots. By default the first.
         arrival: When it came off a socket, in Unix seconds.
+        cut: What the framer found, where one cut this frame.
     """
 
     pilots: ArrayLike | None = None
@@ -83,6 +112,7 @@ class Frame:
     time: float | None = None
     pilot_positions: ArrayLike | None = None
     arrival: float | None = None
+    cut: Cut | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -112,6 +142,7 @@ class Equalized:
         error: Why the frame was refused.
         count: This answer's number within its stream, where a block numbered it.
         arrival: That of the frame, where a block answered it.
+        bytes: (..., M, B) hard decisions, packed with the first bit highest.
     """
 
     symbols: np.ndarray
@@ -138,6 +169,8 @@ class Equalized:
     arrival: float | None = None
     dc_offset: np.ndarray | None = None
     power: np.ndarray | None = None
+    cut: Cut | None = None
+    bytes: np.ndarray | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -153,6 +186,7 @@ class Unreadable:
     start: int | None = None
     time: float | None = None
     arrival: float | None = None
+    cut: Cut | None = None
 
 
 @dataclass(eq=False, slots=True)

@@ -6,6 +6,7 @@ from click.testing import CliRunner
 
 from benchmarks.recordings import FOLDER
 from dlcv_stream.cli import main
+from dlcv_stream.framing import framer
 from dlcv_stream.receiver.equalizer import warm_up
 from tests.peers import Process
 
@@ -18,6 +19,7 @@ def pytest_addoption(parser):
 def compiled():
     """Compile once, so that child processes find the cache and no test's timeout includes it."""
     warm_up(llrs=True)
+    framer.warm_up()
 
 
 @pytest.fixture

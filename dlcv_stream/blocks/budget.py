@@ -32,8 +32,8 @@ def allowance_for(extent: Extent, options: Options, limits: Limits, served: bool
 
 def _answer_bytes(extent: Extent, options: Options) -> int:
     """Of one link, with its weights, and with as many bits as a square constellation of these levels has."""
-    bits = 2 * max(extent.points - 1, 0).bit_length() * (options.bits or options.llrs)
-    symbol = extent.symbol_bytes + bits * (4 + options.bits)
+    bits = 2 * max(extent.points - 1, 0).bit_length()
+    symbol = extent.symbol_bytes + bits * (4 + options.bits) * (options.bits or options.llrs) + -(-bits // 8)
     return _PER_LINK + extent.layers * (_PER_LAYER + 16 * extent.rx_pilots[-2] + symbol * extent.data_length)
 
 

@@ -57,7 +57,7 @@ class Writing(Settings):
     """A file of results, or of frames.
 
     Attributes:
-        path: Write this .npz, .mat, .sigmf-meta, .sigmf, .cf32 or .dlcv file.
+        path: Write this .npz, .mat, .sigmf-meta, .sigmf, .cf32, .hex or .dlcv file.
         weights: Write the weights too.
     """
 

@@ -17,6 +17,14 @@ from .streams import Expiring, StreamTable
 from .summary import Counting
 
 _NO_SYMBOLS = np.empty(0)
+_SEEN = {  # a framer's figures: each one's metric, whether it is a counter, and its help
+    "samples": ("samples", True, "Samples received"),
+    "inside": ("swallowed_preambles", True, "Preambles that fell inside a frame of fixed length"),
+    "overlong": ("overlong_frames", True, "Frames that were cut at max_length"),
+    "level": ("level_decibels", False, "The mean power of recent samples, against 1"),
+    "score": ("score", False, "The detector's best score on recent samples"),
+    "threshold": ("threshold", False, "The score that a frame needs"),
+}
 
 
 @dataclass(slots=True)
@@ -58,7 +66,7 @@ class Meter(Block):
 
         host, port = metrics_address(settings.metrics, settings.insecure)
         self._tallies = StreamTable(_Tally, settings.limits, can_go=lambda tally: True)
-        self._ignored, registry = settings.ignored, CollectorRegistry()
+        self._ignored, self._sights, registry = settings.ignored, settings.sights, CollectorRegistry()
         registry.register(self)
         try:
             self._server, _ = start_http_server(port, host, registry)
@@ -106,6 +114,13 @@ class Meter(Block):
                 memory.add_metric([stream], factor)
                 snr.add_metric([stream], snr_of(last))
         yield from (statuses, gamma, memory, snr)
+        sights = {stream: sight.figures() for stream, sight in self._sights().items()}
+        for key, (name, counts, text) in _SEEN.items():
+            metric = (CounterMetricFamily if counts else GaugeMetricFamily)(f"dlcv_{name}", text, labels=["stream"])
+            for stream, figures in sights.items():
+                if key in figures:
+                    metric.add_metric([stream], figures[key])
+            yield metric
 
     def close(self) -> None:
         self._server.shutdown()

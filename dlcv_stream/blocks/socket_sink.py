@@ -8,7 +8,7 @@ from ..settings import Range, configured
 from ..transport.endpoint import Endpoint
 from ..transport.keys import Access
 from ..transport.stop import Stop
-from ..wire.gnuradio import Format, encode_symbols
+from ..wire.gnuradio import OutputFormat, encode_packets, encode_symbols
 from ..wire.messages import Message, encode, topic_of
 from .chain import Block
 from .source import Stoppable
@@ -26,7 +26,8 @@ class Sending(Access, Stoppable, Expiring):
         subscribers: With pub, how many subscriptions to wait for before sending. By default 1 for frames from a file
             or the simulator, which would all be gone, and otherwise 0.
         weights: Send the weights with each answer.
-        format: Our own, or that of a stock GNU Radio block. `dlcv serve` answers in that of its input by default.
+        format: Our own, or that of a stock GNU Radio block; bytes are a PDU of each layer's hard decisions. `dlcv serve`
+            answers in that of its input by default.
     """
 
     address: str
@@ -34,7 +35,7 @@ class Sending(Access, Stoppable, Expiring):
     bind: bool = True
     subscribers: Annotated[int | None, Range(0)] = None
     weights: bool = False
-    format: Format = "dlcv"
+    format: OutputFormat = "dlcv"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -79,7 +80,9 @@ class SocketSink(Block):
             sent = self._sent.admit(item.stream, item.arrival)
             # A stock block takes a topic only on "pub", and without a NUL.
             topic = item.stream.encode() if item.stream and self._publishing else None
-            self._outlet.send(topic, encode_symbols(item, self._format, sent.symbols))
+            as_bytes = self._format == "bytes"
+            for payload in encode_packets(item) if as_bytes else [encode_symbols(item, self._format, sent.symbols)]:
+                self._outlet.send(topic, payload)
             sent.symbols += item.symbols.shape[-1]
         return (item,)
 

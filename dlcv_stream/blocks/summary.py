@@ -1,14 +1,15 @@
 """What became of the frames."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from ..frames import Equalized, Frame, Lost, statuses_of
+from ..frames import Cut, Equalized, Frame, Lost, snr_of, statuses_of
+from ..framing.sight import Sight
 from ..settings import WIRED, Settings, configured
 from ..wire.messages import Message
 from .chain import Block
@@ -17,6 +18,24 @@ from .chain import Block
 @dataclass(frozen=True, eq=False)
 class Counting(Settings):
     ignored: Callable[[], int] = field(default=int, metadata=WIRED, kw_only=True)  # messages that held no frame
+    sights: Callable[[], dict[str, Sight]] = field(default=dict, metadata=WIRED, kw_only=True)  # of live framers
+
+
+@dataclass(slots=True)
+class _Spread:
+    low: float = math.inf
+    high: float = -math.inf
+    total: float = 0.0
+    count: int = 0
+
+    def add(self, value: float) -> None:
+        if math.isfinite(value):
+            self.low, self.high = min(self.low, value), max(self.high, value)
+            self.total, self.count = self.total + value, self.count + 1
+
+    def __format__(self, form: str) -> str:
+        low, mean, high = (format(value, form) for value in (self.low, self.total / self.count, self.high))
+        return mean if low == high else f"{mean} ({low} to {high})"
 
 
 class Summary(Block):
@@ -29,7 +48,8 @@ class Summary(Block):
         self._ignored, self.frames, self.dropped = settings.ignored, 0, 0
         self.statuses: Counter[str] = Counter()
         self.first_error: str | None = None
-        self._squared_error, self._scored = 0.0, 0
+        self._squared_error, self._scored, self._sights = 0.0, 0, settings.sights
+        self._spreads: defaultdict[str, _Spread] = defaultdict(_Spread)  # by the form that each is shown in
 
     def process(self, item: Any) -> Iterable[Any]:
         if isinstance(item, Lost):
@@ -42,7 +62,29 @@ class Summary(Block):
             if item.mse is not None:
                 self._squared_error += float(np.add.reduce(item.mse, None)) * item.symbols.shape[-1]
                 self._scored += item.symbols.size
+            if item.cut and item.carrier_offset is not None:
+                self._add_burst(item, item.cut, item.carrier_offset.ravel().tolist())
         return (item,)
+
+    def _add_burst(self, result: Equalized, cut: Cut, offsets: list[float]) -> None:
+        spreads, offset = self._spreads, sum(offsets) / len(offsets)
+        spreads["SNR {:.1f} dB"].add(snr_of(result))
+        if cut.symbol_rate:
+            spreads["offset {:.0f} Hz"].add(offset * cut.symbol_rate)
+        else:
+            spreads["offset {:.4f} cycles a symbol"].add(offset)
+        spreads["length {:.0f} symbols"].add(result.symbols.shape[-1])
+        spreads["taps {:.0f}"].add(cut.taps)
+
+    def lines(self) -> list[str]:
+        """The totals; then the mean and range of what was found in samples, and what each live framer has seen."""
+        found = ", ".join(form.format(spread) for form, spread in self._spreads.items() if spread.count)
+        seen = [
+            f"stream {name!r}: " * bool(name) + line
+            for name, sight in self._sights().items()
+            for line in (str(sight), *sight.troubles())
+        ]
+        return [str(self), *filter(None, [found]), *seen]
 
     @property
     def mse(self) -> float | None:

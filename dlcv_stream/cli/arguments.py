@@ -12,6 +12,7 @@ from click.core import ParameterSource
 
 from ..blocks.socket_sink import Sending
 from ..blocks.socket_source import Receiving
+from ..checks import whole
 from ..settings import Setting, declared
 from ..transport.keys import Access
 
@@ -81,20 +82,23 @@ access_options = options_of(Access, "Encryption", "access")
 
 def _flag(setting: Setting) -> str:
     name = setting.name.replace("_", "-")
-    return f"--{name}/--no-{name}" if setting.kinds == (bool,) else f"--{name}"
+    return f"--{name}/--no-{name}" if setting.kinds[0] is bool else f"--{name}"
 
 
 def _keywords(setting: Setting) -> dict[str, Any]:
     kinds = [kind for kind in setting.kinds if kind is not types.NoneType]
     keywords: dict[str, Any] = {"help": setting.help, "show_default": setting.default is not False}
-    keywords["default"] = None if setting.default is dataclasses.MISSING else setting.default
-    if setting.is_file:
+    if setting.default not in (None, dataclasses.MISSING):  # from 8.3 on, click takes a default of None for a value
+        keywords["default"] = setting.default
+    if setting.name == "pilots" and setting.is_file:
+        keywords["metavar"] = "FILE|HEX"
+    elif setting.is_file:
         keywords["type"] = click.Path(path_type=Path)
     elif setting.name == "address":
         keywords["metavar"] = "ADDRESS"
     elif setting.name == "constellation":
         keywords |= {"type": _constellation, "metavar": "NAME"}
-    elif float in kinds and len(kinds) > 1:
+    elif {int, float} & set(kinds) and len(kinds) > 1:
         keywords |= {"type": _number_or_word, "metavar": "VALUE"}
     elif get_origin(kinds[0]) is Literal:
         keywords["type"] = click.Choice(get_args(kinds[0]))
@@ -102,16 +106,12 @@ def _keywords(setting: Setting) -> dict[str, Any]:
         keywords |= {"multiple": True, "metavar": "NAME", "show_default": False}
     elif kinds in ([int], [float]):
         keywords["type"] = kinds[0]
-    if (
-        keywords["default"] is None
-    ):  # click 8.3 and later take a default of None for a value, even where one is required
-        del keywords["default"]
     return keywords
 
 
 def _number_or_word(text: str) -> float | str:
     try:
-        return float(text)
+        return whole(float(text))
     except ValueError:
         return text
 

@@ -11,11 +11,11 @@ def monitor(metrics: str, interval: float, once: bool) -> None:
     """Watch a service that was started with --metrics, stream by stream."""
     from http.client import HTTPConnection, HTTPException
 
-    from rich.console import Console
+    from rich.console import Console, Group
     from rich.live import Live
     from rich.text import Text
 
-    from ..report.dashboard import Streams, parse, table_of
+    from ..report.dashboard import Streams, inputs_of, parse, table_of
     from ..transport.endpoint import metrics_address
 
     host, port = metrics_address(metrics.removeprefix("http://").removesuffix("/metrics"), insecure=True)
@@ -43,7 +43,8 @@ def monitor(metrics: str, interval: float, once: bool) -> None:
                     raise
                 view.update(Text(str(error)), refresh=True)
                 continue
-            view.update(table_of(streams, before, now - then, ignored), refresh=True)
+            tables = inputs_of(streams, before, now - then), table_of(streams, before, now - then, ignored)
+            view.update(Group(*(table for table in tables if table)), refresh=True)
             before, then = streams, now
             if once:
                 return

@@ -12,6 +12,7 @@ from ..blocks.streams import Limits
 from ..flowgraph.batch import Outcome, outcomes_of, output_paths
 from ..flowgraph.nodes import Tables
 from ..framing.keywords import Framing
+from ..framing.spelling import is_spelled
 from ..receiver.options import Options
 from ..recordings.reading import Reading
 from ..text import printable
@@ -53,7 +54,7 @@ def equalizing(path: Any, reading: dict[str, Any], equalizer: dict[str, Any], wr
 def replay(files: tuple[Path, ...], jobs: int | None, scheduler: str | None, **given: dict[str, Any]) -> None:
     """Equalize recordings, or send them to a service.
 
-    FILES hold frames (.dlcv, .npz, .mat), or samples (SigMF, raw IQ, File Meta Sink, .npy, .mat) in which
+    FILES hold frames (.dlcv, .npz, .mat), or samples (SigMF, raw IQ, WAV, File Meta Sink, .npy, .mat) in which
     --pilots are found. A .dlcv recording is equalized as it was served, except for the options given here.
     For several files, --out is a folder, or a pattern with {name}.
     """
@@ -65,8 +66,8 @@ def replay(files: tuple[Path, ...], jobs: int | None, scheduler: str | None, **g
         source, output = ("file-source", reading | {"path": list(files)}), ("socket-sink", sink | given["access"])
         run_and_sum_up(in_series(file=source, summary=("summary", {}), sink=output))
     elif several:
-        if "pilots" in reading:  # a cluster's workers have folders of their own
-            reading["pilots"] = reading["pilots"].absolute()
+        if "pilots" in reading and not is_spelled(reading["pilots"]):  # a cluster's workers have folders of their own
+            reading["pilots"] = Path(reading["pilots"]).absolute()
         pairs = zip(files, output_paths(files, writing.get("path")), strict=True)
         graphs = [equalizing(file.absolute(), reading, equalizer, writing | {"path": out}) for file, out in pairs]
         _replay_several(files, graphs, jobs, scheduler)

@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from ..blocks.file_source import NoFrame
 from ..flowgraph.graph import Graph
 from ..recordings.files import check_output, replacing
 from ..recordings.results import holds_results, read_results
@@ -18,10 +19,12 @@ from .running import run_graph
 @file_options
 def report(file: Path, out: Path | None, reading: dict[str, Any], equalizer: dict[str, Any]) -> None:
     """Write one HTML page on a FILE that `dlcv replay` reads, or on the .npz results that it wrote."""
+    from ..report.capture import Capture
+    from ..report.figures import figures_of_capture
     from ..report.history import Chronicled, History
     from ..report.page import render
 
-    out, history = out or Path(f"{file.stem}.html"), History()
+    out, history, capture, framer = out or Path(f"{file.stem}.html"), History(), Capture(), None
     check_output(out, [file])
     if holds_results(file):
         for result in read_results(file):
@@ -31,7 +34,15 @@ def report(file: Path, out: Path | None, reading: dict[str, Any], equalizer: dic
         check_output(out, graph["file"].files)
         graph.load_kernels()
         graph["equalizer"] = Chronicled(graph["equalizer"], history)
-        run_graph(graph)
+        if framer := graph["file"].framer:
+            graph["file"].tap, framer.seen.trace = capture.add_samples, capture.add_score
+        try:
+            run_graph(graph)
+            history.lines = graph["summary"].lines()[1:] + (framer.seen.troubles() if framer else [])
+        except NoFrame as error:
+            history.lines = [str(error)]
+            click.echo(printable(error), err=True)
+    page = render(file.name, history, figures_of_capture(capture, framer) if framer else ())
     with replacing(out) as temporary:
-        temporary.write_text(render(file.name, history), encoding="utf-8", errors="backslashreplace")
+        temporary.write_text(page, encoding="utf-8", errors="backslashreplace")
     click.echo(f"Saved {printable(out)}")

@@ -41,7 +41,8 @@ def run_graph(graph: Graph, sum_up: Callable[[str, str], object] = lambda name, 
             interruption = error
     for node in graph.nodes:
         if node.type == "summary":
-            sum_up(printable(node.name), printable(node.block))
+            for line in node.block.lines():
+                sum_up(printable(node.name), printable(line))
     if interruption:
         raise interruption
 

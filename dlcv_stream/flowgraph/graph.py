@@ -59,10 +59,12 @@ class Graph:
         self._named[name].block = block
 
     def load_kernels(self) -> None:
-        """Make the equalizers, which may have to compile, and which leave nothing to clean up."""
+        """Make the equalizers, which leave nothing to clean up. They and the framers may have to compile."""
         for node in self.nodes:
             if node.type == "equalizer":
                 self._make(node)
+            elif node.type in ("file-source", "framer"):
+                node.block.load_kernels()
 
     def _make(self, node: Node) -> None:
         if node.block is None:

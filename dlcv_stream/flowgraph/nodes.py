@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..checks import check_known
+from ..framing.spelling import is_spelled
 from ..recordings.files import FileError, check_output
 from ..recordings.writers import files_written
 from ..settings import declared, settings_of
@@ -95,7 +96,8 @@ def _node(name: str, table: Any, folder: Path, names: list[str]) -> Node:
         raise ValueError("a source has no input" if is_source(kind) else "it needs an 'input': a block's name")
     check_known("input", [table["input"]] if "input" in table else [], names)
     for option in options.keys() & _file_options(kind):
-        options[option] = _located(options[option], folder)
+        if not (option == "pilots" and is_spelled(options[option])):
+            options[option] = _located(options[option], folder)
     return Node(name, table["type"], kind, options)
 
 

@@ -8,8 +8,10 @@ from typing import Any
 
 from ..blocks.chain import Block, Chain
 from ..blocks.equalizer import Equalizing
+from ..blocks.framer import FROM_EQUALIZER
 from ..blocks.streams import Limits
 from ..frames import Equalized, Frame, Samples
+from ..framing.sight import Sight
 from ..recordings.files import FileError, blamed_on
 from ..settings import declared, settings_of, values_of, wired
 from ..transport.stop import Stop
@@ -24,17 +26,18 @@ def keywords_of(node: Node, stop: Stop) -> dict[str, Any]:
     """The node's options, over what its source and its neighbours imply."""
     source, declaration = node.source, settings_of(node.kind)
     shared = {"stop": stop, "ignored": functools.partial(_ignored, source), "limits": _limits(source)}
+    shared["sights"] = functools.partial(_sights, source)
     implied: dict[str, Any] = {name: shared[name] for name in wired(declaration) if name in shared}
     if node.type == "equalizer":
-        implied |= _recorded(node)
+        implied |= _recorded(node) | ({"bytes": True} if any(map(_wants_bytes, node.walk())) else {})
     elif node.type == "recorder":
         beside = node.followers + (node.input.followers if node.input else [])
         served = [other.settings for other in beside if other.type == "equalizer"]
         implied["options"] = values_of(served[0], Equalizing) if len(served) == 1 else None
     elif node.type == "socket-sink":
         implied["subscribers"] = int(getattr(source.kind, "finite", False))
-    elif node.type == "framer" and _format_of(node.input) == "pdu":
-        implied["annotations"] = True
+    elif node.type == "framer" or (node.type == "file-source" and "pilots" in node.options):
+        implied |= _for_framer(node)
     return implied | node.options
 
 
@@ -71,6 +74,26 @@ def _ignored(source: Node) -> int:
     """The messages that have been of no use to the source or to its framers."""
     readers = [node.block for node in source.walk() if node.type in ("socket-source", "file-source", "framer")]
     return sum(block.ignored.count for block in readers if block)
+
+
+def _sights(source: Node) -> dict[str, Sight]:
+    framers = [node.block for node in source.walk() if node.type == "framer" and node.block]
+    return {stream: sight for framer in framers for stream, sight in framer.sights().items()}
+
+
+def _for_framer(node: Node) -> dict[str, Any]:
+    """Its first equalizer's constellation. Frames that are only stored keep the samples as they are."""
+    implied: dict[str, Any] = {"annotations": True} if _format_of(node.input) == "pdu" else {}
+    if equalizer := next((other for other in node.walk() if other.type == "equalizer"), None):
+        return implied | {name: equalizer.options[name] for name in FROM_EQUALIZER if name in equalizer.options}
+    stored = all(other.type in ("file-sink", "summary") for other in list(node.walk())[1:])
+    return implied | ({"taps": 1} if stored and node.options.keys().isdisjoint(("sps", "symbol_rate")) else {})
+
+
+def _wants_bytes(node: Node) -> bool:
+    path = node.options.get("path") if node.type == "file-sink" else None
+    as_hex = isinstance(path, Path) and path.suffix.lower() == ".hex"
+    return as_hex or (node.type == "socket-sink" and node.options.get("format") == "bytes")
 
 
 def _format_of(node: Node | None) -> str | None:

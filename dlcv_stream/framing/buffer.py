@@ -32,6 +32,12 @@ class SampleBuffer:
     def release(self, before: int) -> None:
         self.start = min(max(self.start, before), self.end)
 
+    def until(self, stop: int) -> "SampleBuffer":
+        """The same, as if nothing had come from `stop` on."""
+        earlier = object.__new__(SampleBuffer)
+        vars(earlier).update(vars(self), end=min(stop, self.end))
+        return earlier
+
     def window(self, start: int, stop: int) -> np.ndarray:
         """Samples `start` to `stop`; often a view, which the next `append` may change."""
         low, high = (min(max(index, self.start), self.end) for index in (start, stop))

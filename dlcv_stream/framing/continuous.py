@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ..checks import check_count
 from ..frames import Frame, Samples
 from .buffer import SampleBuffer
-from .keywords import Framing
+from .keywords import MAX_SPS, Framing
 from .layout import Layout, tapped
 
 _LONGEST = 4096  # data symbols in a frame, which bounds the delay when no tag comes
@@ -22,7 +23,8 @@ class ContinuousFramer:
 
     def __init__(self, pilots: Any, taps: int, sps: int, tag: str, data_length: int | None, constellation: Any) -> None:
         framing = Framing(data_length=data_length, tag=tag, taps=taps, sps=sps, delay=0)
-        self.layout, self._constellation = Layout(pilots, framing), constellation
+        self.layout, self._constellation, self._taps, self._sps = Layout(pilots, framing), constellation, taps, sps
+        check_count("sps", sps, MAX_SPS)
         if self.layout.pilots.shape[:2] != (1, 1):
             raise ValueError("training_sequence must be one row of symbols")
         self._buffer = SampleBuffer(1, np.dtype(np.complex64), 0)
@@ -32,7 +34,7 @@ class ContinuousFramer:
     def push(self, samples: Samples) -> list[Frame]:
         framing = self.layout.framing
         self._buffer.append(samples.values)
-        for symbol in sorted(tag.offset // framing.sps for tag in samples.tags if tag.name == framing.tag):
+        for symbol in sorted(tag.offset // self._sps for tag in samples.tags if tag.name == framing.tag):
             if symbol >= self._free_from:
                 self._trainings.append(symbol)
                 self._free_from = symbol + len(self.layout.positions)
@@ -43,7 +45,7 @@ class ContinuousFramer:
 
     def _cut(self, final: bool) -> list[Frame]:
         framing, frames, trainings = self.layout.framing, [], self._trainings
-        available = self._buffer.end // framing.sps
+        available = self._buffer.end // self._sps
         while self._next < available:
             tagged = bool(trainings) and trainings[0] == self._next
             known = len(self.layout.positions) * tagged
@@ -52,9 +54,9 @@ class ContinuousFramer:
             if stop > available and not final:
                 break
             stop = min(stop, available)
-            window = self._buffer.window(self._next * framing.sps - framing.taps + 1, (stop - 1) * framing.sps + 1)
-            inputs = tapped(window, framing.taps, framing.sps, stop - self._next)[0]
-            frame = Frame(seq=self._seq, start=self._next * framing.sps)
+            window = self._buffer.window(self._next * self._sps - self._taps + 1, (stop - 1) * self._sps + 1)
+            inputs = tapped(window, self._taps, self._sps, stop - self._next)[0]
+            frame = Frame(seq=self._seq, start=self._next * self._sps)
             if 0 < known <= inputs.shape[1]:
                 frame.pilots, frame.rx_pilots, inputs = (
                     self.layout.pilots[0],
@@ -67,5 +69,5 @@ class ContinuousFramer:
             if tagged:
                 trainings.popleft()
             self._next, self._seq = stop, self._seq + 1
-        self._buffer.release(self._next * framing.sps - framing.taps + 1)
+        self._buffer.release(self._next * self._sps - self._taps + 1)
         return frames

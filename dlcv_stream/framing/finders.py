@@ -10,11 +10,23 @@ from .layout import Layout
 _SEQ_WRAP = 1 << 62  # so that no run of jumps makes a number that a message cannot hold
 
 
+class Lock(NamedTuple):
+    """The time and frequency at which a frame's pilots fit best."""
+
+    timing: float = 0.0  # in samples, after the frame's start
+    offset: float = 0.0  # in cycles a symbol
+    score: float = 0.0
+    margin: float = 0.0  # the score over the threshold of a detection
+    ambiguous: bool = False
+    swapped: bool = False  # it is the conjugates that fit
+
+
 class Place(NamedTuple):
     start: int
-    symbols: int  # 0 where a tag gave no usable length
-    seq: int
+    symbols: int | None  # None where it runs until its signal ends, and 0 where a tag gave no usable length
+    seq: int | None  # None where only the frames that are given out count
     pilots: int  # which set
+    lock: "Lock | None" = None  # where it has been acquired already
 
 
 class Finder(Protocol):
@@ -29,6 +41,9 @@ class Finder(Protocol):
 
     def needed_from(self, buffer: SampleBuffer) -> int:
         """The first sample at which a frame may yet be found."""
+
+    def follow(self, samples: int) -> None:
+        """The last frame was this much later than its place."""
 
 
 class PeriodicFinder:
@@ -60,6 +75,9 @@ class PeriodicFinder:
     def needed_from(self, buffer: SampleBuffer) -> int:
         return self._next
 
+    def follow(self, samples: int) -> None:
+        self._next += samples
+
 
 class TagFinder:
     """A tag that falls within the previous frame's pilots repeats that frame's tag, and is passed over."""
@@ -77,8 +95,9 @@ class TagFinder:
         for tag in sorted(samples.tags, key=lambda tag: tag.offset):
             if tag.offset < self._free_from or not (framing.annotations or tag.name == framing.tag):
                 continue
-            symbols = layout.symbols or -(-(tag.length or 0) // framing.sps)
-            self._places.append(Place(tag.offset, symbols if layout.fits(symbols) else 0, self._seq, self._seq))
+            symbols = layout.symbols or (None if tag.length is None else int(-(-tag.length // layout.sps)))
+            symbols = symbols if symbols is None or layout.fits(symbols) else 0
+            self._places.append(Place(tag.offset, symbols, self._seq, self._seq))
             self._seq, self._free_from = self._seq + 1, tag.offset + layout.span(len(layout.positions))
 
     def find(self, buffer: SampleBuffer, final: bool) -> Place | None:
@@ -86,3 +105,6 @@ class TagFinder:
 
     def needed_from(self, buffer: SampleBuffer) -> int:
         return self._places[0].start if self._places else buffer.end
+
+    def follow(self, samples: int) -> None:
+        pass

@@ -1,7 +1,8 @@
 """Samples in, frames out."""
 
+import functools
 from collections import deque
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,25 +10,29 @@ from typing_extensions import Unpack
 
 from ..checks import as_array
 from ..clock import TagClock
+from ..constellations import layer_points
 from ..frames import MAX_ANTENNAS, UNKNOWN_GAP, Frame, Lost, Samples
 from ..frames import Tag as Tag
 from ..settings import with_keywords
 from .buffer import SampleBuffer
-from .finders import Finder, PeriodicFinder, Place, TagFinder
 from .keywords import Framing, FramingKeywords
 from .layout import Layout
+from .sight import Sight
+from .spelling import spelled_pilots
 
-_MAX_VALUES = 1 << 26  # in one frame
+if TYPE_CHECKING:
+    from .sequence import Sequencer
 
 
 class Framer:
     """Cuts one stream of samples into frames; the same frames however the samples come in chunks.
 
-    Takes `pilots` of shape (T,), (M, T) or (F, M, T), and the keywords of `Framing`.
+    Takes `pilots` of shape (T,), (M, T) or (F, M, T), and the keywords of `Framing`. At one sample a symbol, `taps` is 1
+    unless it is given. `constellation` and `decisions` are the equalizer's: decisions afford more taps, and the
+    constellation maps pilots that are given as bits or hex.
 
     Attributes:
-        frames: How many it has given.
-        broken: How many it has not given: lost in a gap, cut off by the end, or tagged without a usable length.
+        seen: Its counts, the input's level and the best score.
 
     >>> framer = Framer([1, -1], period=5, offset=1)
     >>> [(frame.start, frame.rx_data) for frame in framer.push(np.arange(12.0))]
@@ -35,34 +40,51 @@ class Framer:
     """
 
     @with_keywords(Framing)
-    def __init__(self, pilots: ArrayLike, **options: Unpack[FramingKeywords]) -> None:
+    def __init__(
+        self,
+        pilots: ArrayLike,
+        *,
+        constellation: Any = None,
+        decisions: bool = True,
+        **options: Unpack[FramingKeywords],
+    ) -> None:
+        pilots = spelled_pilots(pilots, constellation) if isinstance(pilots, str) else pilots
+        self._deciding = decisions and len(layer_points(constellation)) > 0
+        if "taps" not in options and Framing(**options).is_symbol_spaced:
+            options["taps"] = 1
         self.framing = framing = Framing(**options)
-        self.layout, self.frames, self.broken = Layout(pilots, framing), 0, 0
-        self.finder: Finder
-        if framing.period or framing.tagged:
-            self.finder = PeriodicFinder(self.layout) if framing.period else TagFinder(self.layout)
-        else:
-            from .detection import DetectingFinder, warm_up
-
-            self.finder = DetectingFinder(self.layout)
-            warm_up()
+        self.layout, self.seen = Layout(pilots, framing, framing.sample_rate), Sight()
+        self._sequencer: Sequencer | None = None
         self._buffer: SampleBuffer | None = None
-        self._place: Place | None = None
         self._clock = TagClock(framing.sample_rate)
         self._times: deque[tuple[int, float, float]] = deque()  # sample, its time, samples a second
         self._end, self._latest = 0, Samples(None)
+        self._frequency: float | None = None
+
+    @property
+    def frames(self) -> int:
+        return self.seen.frames
+
+    @property
+    def broken(self) -> int:
+        return self.seen.broken
 
     def check(self, channels: int) -> None:
         """Raise now what the first samples of this many antennas would."""
-        inputs = channels * self.framing.taps * (1 + self.framing.conjugate)
-        if inputs > MAX_ANTENNAS:
-            raise ValueError(
-                f"{channels} antennas and their taps make {inputs} inputs, and the limit is {MAX_ANTENNAS}"
-            )
-        if inputs * (self.layout.symbols or 0) > _MAX_VALUES:
-            raise ValueError(f"taps and data_length give frames of more than the limit of {_MAX_VALUES} values")
-        if not (self.framing.period or self.framing.tagged):
-            self.finder.begin(Samples(np.empty((channels, 0), complex)), 0)
+        self._prepare(Samples(np.empty((channels, 0), complex)))
+
+    def _prepare(self, samples: Samples) -> "Sequencer":
+        from .sequence import Sequencer  # Numba is slow to import, and checking options needs none of it
+
+        rate = self.framing.sample_rate or samples.rate or self._clock.rate or self.layout.sample_rate
+        if self.framing.needs_rate and not rate:
+            raise ValueError("symbol_rate and center need the sample rate, which is not known here: give sample_rate")
+        if rate != self.layout.sample_rate:
+            self.layout = Layout(self.layout.pilots, self.framing, rate)
+        kind = self.layout, len(samples.values), samples.values.dtype.kind != "c"
+        if not self._sequencer or self._sequencer.kind != kind:
+            self._sequencer = Sequencer(*kind, self._deciding, self.seen, self._sequencer)
+        return self._sequencer
 
     def push(self, samples: Samples | ArrayLike) -> list[Any]:
         """The frames that these samples, (N, n) or (n,), complete. A `Lost` stands for those that a gap broke."""
@@ -81,59 +103,50 @@ class Framer:
         breaks = self._buffer and (start != self._end or samples.gap or len(values) != self._buffer.channels)
         if breaks:
             items = self.flush()
-        if self._buffer is None:
-            self.check(len(values))
-            missed = self.finder.begin(samples, start)
+        if self._buffer is None or self._sequencer is None:
+            missed = self._prepare(samples).finder.begin(samples, start)
             self._buffer = SampleBuffer(len(values), values.dtype.newbyteorder("="), start)
             if breaks:  # where frames that lay wholly in the gap cannot be counted, it counts as one
-                self.broken += missed or 0
+                self.seen.broken += missed or 0
                 count = self.broken - broken or int(missed is None)
                 items.append(Lost(self._latest.stream, count, samples.arrival))
             if samples.time is None:
                 samples = samples._replace(time=self._clock.time_of(start), rate=self._clock.rate)
+        assert self._sequencer
         self._buffer.append(values)
-        self.finder.note(samples)
+        self._sequencer.finder.note(samples)
+        self.seen.add_samples(values)
         if samples.time is not None and samples.rate:
             self._times.append((start, samples.time, samples.rate))
-        self._latest, self._end = samples, self._buffer.end
-        items += self._cut(self._buffer, final=False)
-        needed_from = self._place.start if self._place else self.finder.needed_from(self._buffer)
-        self._buffer.release(needed_from - self.layout.before)
-        self._time_at(needed_from)
+        self._latest, self._end, self._frequency = samples, self._buffer.end, samples.frequency or self._frequency
+        items += map(self._labelled, self._sequencer.frames(self._buffer, final=False))
+        self._buffer.release(self._sequencer.needed_from(self._buffer))
+        self._time_at(self._buffer.start)
         return items + self.flush() if samples.last else items
 
     def flush(self) -> list[Any]:
         """The frames that were waiting for later samples, which will not come. Taps beyond the end read zeros."""
-        frames = self._cut(self._buffer, final=True) if self._buffer else []
-        self._buffer = None
+        frames = self._sequencer.frames(self._buffer, final=True) if self._buffer and self._sequencer else []
+        frames, self._buffer = [*map(self._labelled, frames)], None
         self._times.clear()
         return frames
 
-    def _cut(self, buffer: SampleBuffer, final: bool) -> list[Frame]:
-        layout, frames = self.layout, []
-        while place := self._place or self.finder.find(buffer, final):
-            if place.symbols * buffer.channels * self.framing.taps > _MAX_VALUES:
-                place = place._replace(symbols=0)
-            stop = place.start + layout.span(place.symbols)
-            if place.symbols and not final and stop + layout.after > buffer.end:
-                self._place = place
-                break
-            self._place = None
-            if not place.symbols or stop > buffer.end:
-                self.broken += 1
-                continue
-            received = layout.split(buffer.window(place.start - layout.before, stop + layout.after), place.symbols)
-            frame = Frame(layout.pilots[place.pilots % len(layout.pilots)], *received, self._latest.stream, place.seq)
-            frame.start, frame.arrival = place.start + int(layout.positions[0]) * self.framing.sps, self._latest.arrival
-            frame.meta = self._latest.meta
-            frame.pilot_positions = None if layout.leading else layout.positions
-            if known := self._time_at(frame.start):
-                frame.time = known[1] + (frame.start - known[0]) / known[2]
-            frames.append(frame)
-        self.frames += len(frames)
-        return frames
+    def _labelled(self, frame: Frame) -> Frame:
+        frame.stream, frame.arrival, frame.meta = self._latest.stream, self._latest.arrival, self._latest.meta
+        if known := self._time_at(start := frame.start or 0):
+            frame.time = known[1] + (start - known[0]) / known[2]
+        if frame.cut and self._frequency is not None:
+            frame.cut = frame.cut._replace(frequency=self._frequency + self.framing.center)
+        return frame
 
     def _time_at(self, sample: int) -> tuple[int, float, float] | None:
         while len(self._times) > 1 and self._times[1][0] <= sample:
             self._times.popleft()
         return self._times[0] if self._times else None
+
+
+@functools.cache
+def warm_up() -> None:
+    """Load the kernels now, or compile them if this is their first use on this machine."""
+    pilots = np.exp(2j * np.pi * np.random.default_rng(0).random(32))
+    Framer(pilots, sps=2).push(Samples(np.repeat(np.r_[pilots, pilots.conj()], 2), last=True))

@@ -1,42 +1,60 @@
 """Which samples make which inputs of a frame."""
 
 import functools
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checks import as_array
+from ..checks import as_array, whole
 from ..frames import MAX_LAYERS
-from .keywords import MAX_FRAME_SAMPLES, Framing
+from .keywords import MAX_FRAME_SAMPLES, MAX_SPS, Framing
+
+
+class Taps(NamedTuple):
+    """The symbol at sample s has the inputs y[s + delay − j] for j < width, and perhaps their conjugates."""
+
+    width: int
+    delay: int
+    conjugate: bool
+
+    @property
+    def before(self) -> int:
+        return self.width - 1 - self.delay
 
 
 class Layout:
-    """Symbol k of a frame that starts at sample s has the inputs y[s + k·sps + delay − j], for j < taps.
+    """Without the `sample_rate` that the framing may need, only `pilots` and `positions` are final.
 
     Attributes:
         pilots: (F, M, T), one set after another for frame after frame.
         positions: (T,) of the pilots among the frame's symbols.
-        symbols: In a frame, unless each tag says.
-        before: Samples that the first symbol needs before its own.
-        after: Samples that the last symbol needs after its own.
+        pilot_span: Symbols from the first pilot to the last, both included.
+        symbols: In a frame, unless each tag or the signal's end says.
+        sps: Samples a symbol; an int if it is whole.
+        center: The signal's frequency, in cycles a sample.
+        taps: Unless they are to be chosen.
     """
 
-    def __init__(self, pilots: Any, framing: Framing) -> None:
+    def __init__(self, pilots: Any, framing: Framing, sample_rate: float | None = None) -> None:
         pilots = np.array(as_array("pilots", pilots, MAX_LAYERS))
         if pilots.ndim > 3 or not pilots.size or not np.isfinite(pilots).all() or not pilots.any():
             raise ValueError("pilots must be (T,), (M, T) or (F, M, T), finite and not all zero")
-        if framing.data_length is None and not (framing.period or framing.tagged):
-            raise ValueError("detection needs data_length; or give period, tag or annotations")
-        self.framing, self.pilots = framing, pilots.reshape(-1, *pilots.shape[-2:])
+        self.framing, self.pilots, self.sample_rate = framing, pilots.reshape(-1, *pilots.shape[-2:]), sample_rate
         count = pilots.shape[-1]
-        self.after = framing.taps // 2 if framing.delay is None else framing.delay
-        self.before = framing.taps - 1 - self.after
         self.positions = _positions(framing.pilot_positions, count)
         self.leading = bool(self.positions[-1] == count - 1)
+        self.pilot_span = int(self.positions[-1] - self.positions[0]) + 1
+        self.sps, self.center = _spacing(framing, sample_rate)
+        self.taps = None
+        if framing.taps != "auto":
+            delay = framing.taps // 2 if framing.delay is None else framing.delay
+            self.taps = Taps(framing.taps, delay, bool(framing.conjugate))
         self.symbols = None if framing.data_length is None else count + framing.data_length
         if framing.period:
-            self.symbols = self.symbols or framing.period // framing.sps
-            if not count <= self.symbols <= framing.period // framing.sps:
+            most = math.floor((framing.period + 0.5) / self.sps)  # a period is rounded to whole samples
+            self.symbols = self.symbols or most
+            if not count <= self.symbols <= most:
                 raise ValueError(f"period of {framing.period} samples is shorter than a frame")
         if self.symbols is not None and not self.fits(self.symbols):
             raise ValueError(
@@ -45,26 +63,39 @@ class Layout:
             )
 
     def fits(self, symbols: int) -> bool:
-        return self.positions[-1] < symbols <= MAX_FRAME_SAMPLES // self.framing.sps
+        return self.positions[-1] < symbols <= MAX_FRAME_SAMPLES // self.sps
 
     def span(self, symbols: int) -> int:
         """Samples from a frame's first symbol to its last."""
-        return (symbols - 1) * self.framing.sps + 1
+        return math.ceil((symbols - 1) * self.sps) + 1
 
-    def split(self, window: np.ndarray, symbols: int) -> tuple[np.ndarray, np.ndarray]:
-        """rx_pilots and rx_data, from the samples (N, before + span + after) around a frame."""
-        inputs = tapped(window, self.framing.taps, self.framing.sps, symbols)
-        count = len(self.positions)
+    def split(self, series: np.ndarray, taps: Taps, rate: int, symbols: int) -> tuple[np.ndarray, np.ndarray]:
+        """rx_pilots and rx_data, from a frame's samples at `rate` a symbol, with those that its taps need beside."""
+        inputs, count = tapped(series, taps.width, rate, symbols), len(self.positions)
         if self.leading:
-            return self._rows(inputs[..., :count]), self._rows(inputs[..., count:])
-        return self._rows(inputs[..., self.positions]), self._rows(inputs[..., self.data_positions(symbols)])
+            return _rows(inputs[..., :count], taps), _rows(inputs[..., count:], taps)
+        return _rows(inputs[..., self.positions], taps), _rows(inputs[..., self.data_positions(symbols)], taps)
 
     def data_positions(self, symbols: int) -> np.ndarray:
         return _others(self.positions.tobytes(), symbols)
 
-    def _rows(self, inputs: np.ndarray) -> np.ndarray:
-        rows = inputs.copy().reshape(inputs.shape[0] * inputs.shape[1], inputs.shape[2])
-        return np.concatenate([rows, rows.conj()]) if self.framing.conjugate else rows
+
+def _spacing(framing: Framing, sample_rate: float | None) -> tuple[Any, float]:
+    if framing.symbol_rate and not sample_rate:
+        return 1, 0.0
+    sps = sample_rate / framing.symbol_rate if sample_rate and framing.symbol_rate else framing.sps
+    if not 1 <= sps <= MAX_SPS:
+        raise ValueError(f"symbol_rate gives {sps:g} samples a symbol, and that must be from 1 to {MAX_SPS}")
+    if framing.rolloff and sps < 1 + framing.rolloff:
+        raise ValueError(f"rolloff needs at least {1 + framing.rolloff:g} samples a symbol: give sps or symbol_rate")
+    if sample_rate and abs(framing.center) > sample_rate / 2:
+        raise ValueError(f"center counts from the middle of the capture, so it must be within ±{sample_rate / 2:g} Hz")
+    return whole(float(sps)), framing.center / sample_rate if sample_rate else 0.0
+
+
+def _rows(inputs: np.ndarray, taps: Taps) -> np.ndarray:
+    rows = inputs.copy().reshape(inputs.shape[0] * inputs.shape[1], inputs.shape[2])
+    return np.concatenate([rows, rows.conj()]) if taps.conjugate else rows
 
 
 def tapped(window: np.ndarray, taps: int, sps: int, symbols: int) -> np.ndarray:

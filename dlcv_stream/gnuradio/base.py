@@ -1,6 +1,8 @@
 """What our GNU Radio blocks share: reading ports and tags, and writing symbols with their tags."""
 
 import functools
+import math
+import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,9 +12,11 @@ import numpy as np
 import pmt
 from gnuradio import gr
 
+from ..blocks.lookout import Lookout
 from ..clock import RATE_TAG, TIME_TAG
-from ..frames import Samples
-from ..wire.gnuradio import tag_of
+from ..frames import Equalized, Samples
+from ..framing.sight import Sight
+from ..wire.gnuradio import packets_of, tag_of
 
 PortTag = tuple[int, Any, Any]  # offset, key, value
 
@@ -26,6 +30,9 @@ class PythonBlock(gr.basic_block):
         super().__init__(name, [np.complex64] * inputs, [np.complex64] * outputs)
         self.set_tag_propagation_policy(gr.TPP_DONT)
         _KEPT.append(self)
+
+    def is_heard(self, port: str) -> bool:
+        return not pmt.is_null(self.message_subscribers(symbol(port)))
 
     def read(self, inputs: Sequence[np.ndarray]) -> tuple[Samples, list[PortTag]]:
         """Consume what all ports have. A tag that several of them carry counts once."""
@@ -90,6 +97,26 @@ def to_pmt(value: Any) -> Any:
 
 def to_dictionary(values: dict[str, Any], onto: Any = pmt.PMT_NIL) -> Any:
     return functools.reduce(lambda whole, key: pmt.dict_add(whole, symbol(key), to_pmt(values[key])), values, onto)
+
+
+def publish_bytes(block: PythonBlock, result: Equalized, onto: Any = pmt.PMT_NIL) -> None:
+    for meta, row in packets_of(result) if block.is_heard("bytes") else []:
+        block.message_port_pub(
+            symbol("bytes"), pmt.cons(to_dictionary(meta, onto), pmt.init_u8vector(len(row), row.tolist()))
+        )
+
+
+class Watch:
+    """Tells what a block's framer sees: on its port `seen` each second, and in the log while it finds nothing."""
+
+    def __init__(self, block: PythonBlock, seen: Sight) -> None:
+        self._block, self._seen, self._lookout, self._told = block, seen, Lookout(seen), -math.inf
+
+    def look(self, last: bool = False) -> None:
+        self._lookout.look()
+        if last or time.monotonic() - self._told >= 1:
+            self._told = time.monotonic()
+            self._block.message_port_pub(symbol("seen"), to_dictionary(self._seen.figures()))
 
 
 def to_tags(values: dict[str, Any]) -> list[PortTag]:

@@ -8,7 +8,7 @@ from ..blocks.equalizer import EqualizerBlock
 from ..checks import check_count
 from ..constellations import layer_points
 from ..frames import MAX_ANTENNAS
-from ..framing.framer import Framer
+from ..framing.framer import Framer, warm_up
 from ..framing.keywords import FramingKeywords
 from ..receiver.options import SymbolKeywords
 
@@ -17,10 +17,14 @@ class FrameKeywords(FramingKeywords, SymbolKeywords):
     """For type checkers: the options of a block that finds frames and equalizes them."""
 
 
-def framer_for(pilots: Any, antennas: int, framing: dict[str, Any]) -> Framer:
+def framer_for(
+    pilots: Any, antennas: int, constellation: Any, framing: dict[str, Any], decisions: bool = True
+) -> Framer:
     check_count("antennas", antennas, MAX_ANTENNAS)
-    framer = Framer(pilots, **framing)
+    framing = {"taps": "auto"} | framing
+    framer = Framer(pilots, constellation=plain_constellation(constellation), decisions=decisions, **framing)
     framer.check(antennas)
+    warm_up()
     return framer
 
 

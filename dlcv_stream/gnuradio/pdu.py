@@ -11,7 +11,7 @@ from ..framing.keywords import Framing
 from ..receiver.options import Options
 from ..settings import sorted_out, with_keywords
 from ..wire.gnuradio import burst_of, diagnostics
-from .base import PythonBlock, symbol, to_dictionary
+from .base import PythonBlock, publish_bytes, symbol, to_dictionary
 from .parameters import FrameKeywords, constellation_for, equalizer_for, framer_for
 
 
@@ -29,13 +29,15 @@ class PduEqualizer(PythonBlock):
         self, pilots: Any, antennas: int = 1, constellation: Any = None, **keywords: Unpack[FrameKeywords]
     ) -> None:
         framing, options = sorted_out(PduEqualizer, keywords, Framing, Options)
-        self._framer = framer_for(pilots, antennas, framing | {"annotations": True})
+        framing["annotations"] = True
+        self._framer = framer_for(pilots, antennas, constellation, framing, options.get("decisions", True))
         self._antennas, layers = antennas, self._framer.layout.pilots.shape[1]
         self._equalizer = equalizer_for(constellation_for(layers, constellation), options)
         self.ignored = Complaints("ignored a PDU")
         super().__init__("dlcv_pdu_equalizer", 0, 0)
         self.message_port_register_in(symbol("in"))
         self.message_port_register_out(symbol("out"))
+        self.message_port_register_out(symbol("bytes"))
         self.set_msg_handler(symbol("in"), self.handle_pdu)
 
     def handle_pdu(self, pdu: Any) -> None:
@@ -49,8 +51,8 @@ class PduEqualizer(PythonBlock):
             self.ignored.add(error)
             return
         (result,) = self._equalizer.process_batch(frames)
-        meta = to_dictionary(
-            diagnostics(result, interleaved=True), pmt.car(pdu) if pmt.is_dict(pmt.car(pdu)) else pmt.PMT_NIL
-        )
+        theirs = pmt.car(pdu) if pmt.is_dict(pmt.car(pdu)) else pmt.PMT_NIL
+        meta = to_dictionary(diagnostics(result, interleaved=True), theirs)
+        publish_bytes(self, result, theirs)
         symbols = result.symbols.T.ravel()
         self.message_port_pub(symbol("out"), pmt.cons(meta, pmt.init_c32vector(len(symbols), symbols.tolist())))

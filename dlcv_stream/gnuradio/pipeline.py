@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import pmt
 from gnuradio import blocks, gr
 
 from ..frames import Samples
@@ -21,35 +20,37 @@ class Pipeline(gr.hier_block2):
     A Python block cannot see that its input is done, but it can ask a block of its own in front of it.
     """
 
-    def __init__(self, name: str, inputs: int, outputs: int, step: Step) -> None:
+    def __init__(self, name: str, inputs: int, outputs: int, step: Step, ports: Sequence[str] = ()) -> None:
+        """`ports` are for messages, besides `diagnostics`. They are published by `worker`."""
         super().__init__(name, *(gr.io_signature(count, count, gr.sizeof_gr_complex) for count in (inputs, outputs)))
         self.outbox, fronts = Outbox(), [blocks.copy(gr.sizeof_gr_complex) for _ in range(inputs)]
-        self._worker = _Worker(name, fronts, outputs, step, self.outbox)
+        self.worker = _Worker(name, fronts, outputs, step, self.outbox)
         for port, front in enumerate(fronts):
             front.set_min_output_buffer(0, _BUFFER)
-            self.connect((self, port), front, (self._worker, port))
+            self.connect((self, port), front, (self.worker, port))
         for port in range(outputs):
-            self.connect((self._worker, port), (self, port))
-        self.message_port_register_hier_out("diagnostics")
-        self.msg_connect(self._worker, "diagnostics", self, "diagnostics")
+            self.connect((self.worker, port), (self, port))
+        for name in ("diagnostics", *ports):
+            self.worker.message_port_register_out(symbol(name))
+            self.message_port_register_hier_out(name)
+            self.msg_connect(self.worker, name, self, name)
 
     def publish(self, message: Callable[[], Any]) -> None:
         """Send a message of diagnostics, which is made only if anything listens."""
-        if self._worker.listened_to:
-            self._worker.message_port_pub(symbol("diagnostics"), message())
+        if self.worker.is_heard("diagnostics"):
+            self.worker.message_port_pub(symbol("diagnostics"), message())
 
 
 class _Worker(PythonBlock):
     def __init__(self, name: str, fronts: list[Any], outputs: int, step: Step, outbox: Outbox) -> None:
         super().__init__(name, len(fronts), outputs)
         self._fronts, self._step, self._outbox = fronts, step, outbox
-        self._flushed = self.listened_to = False
-        self.message_port_register_out(symbol("diagnostics"))
+        self._flushed = False
         for port in range(outputs):
             self.set_min_output_buffer(port, _BUFFER)
 
     def start(self) -> bool:
-        self._flushed, self.listened_to = False, not pmt.is_null(self.message_subscribers(symbol("diagnostics")))
+        self._flushed = False
         return True
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:

@@ -18,7 +18,7 @@ from ..settings import sorted_out, with_keywords
 from ..transport.keys import Access, AccessKeywords
 from ..wire.gnuradio import diagnostics
 from ..wire.messages import decode_result, topic_of
-from .base import Outbox, PythonBlock, to_tags
+from .base import Outbox, PythonBlock, Watch, publish_bytes, symbol, to_tags
 from .parameters import framer_for, plain_constellation
 
 _PATIENCE = 2.0  # seconds for the service to take the last frames when the flowgraph stops
@@ -47,11 +47,13 @@ class FrameSink(PythonBlock):
         self._labels: dict[str, Any] = {"stream": stream, "constellation": plain_constellation(constellation)}
         layer_points(self._labels["constellation"])
         self._socket: dict[str, Any] = {"bind": bind, **access}
-        self.framer, self.lost = framer_for(pilots, antennas, framing), Complaints("lost frames")
+        self.framer, self.lost = framer_for(pilots, antennas, constellation, framing), Complaints("lost frames")
         self._sink: SocketSink | None = SocketSink(address, **self._socket, stop=Stop(_PATIENCE))
         self.address = self._sink.address
         self._waiting: deque[Any] = deque()
         super().__init__("dlcv_frame_sink", antennas, 0)
+        self.message_port_register_out(symbol("seen"))
+        self._watch = Watch(self, self.framer.seen)
 
     def start(self) -> bool:
         self._sink = self._sink or SocketSink(self.address, **self._socket, stop=Stop(_PATIENCE))
@@ -63,6 +65,7 @@ class FrameSink(PythonBlock):
     def general_work(self, inputs: Sequence[np.ndarray], outputs: Sequence[np.ndarray]) -> int:
         if not self._waiting:
             self._waiting.extend(self.framer.push(self.read(inputs)[0]))
+            self._watch.look()
         # Never wait for long: the flowgraph can be stopped only between calls.
         while self._waiting and self._sink and self._sink.has_room():
             self._send(self._sink)
@@ -106,6 +109,7 @@ class SymbolSource(PythonBlock):
         self.address, self._stream, self._outbox = self._source.address, stream, Outbox()
         self.ignored = Complaints("ignored an answer")
         super().__init__("dlcv_symbol_source", 0, layers)
+        self.message_port_register_out(symbol("bytes"))
 
     def general_work(self, inputs: Sequence[np.ndarray], outputs: Sequence[np.ndarray]) -> int:
         for result in [] if self._outbox else self._decoder.process_batch(self._source.receive()):
@@ -115,6 +119,7 @@ class SymbolSource(PythonBlock):
                 if result.error or result.symbols.shape[:-1] != (len(outputs),):
                     raise ValueError(result.error or f"its symbols have shape {result.symbols.shape}")
                 self._outbox.add(result.symbols, to_tags(diagnostics(result)))
+                publish_bytes(self, result)
             except (ValueError, TypeError, AttributeError) as error:
                 self.ignored.add(error)
         return self._outbox.write(self, outputs)

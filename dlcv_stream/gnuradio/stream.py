@@ -11,7 +11,7 @@ from ..framing.keywords import Framing
 from ..receiver.options import Options
 from ..settings import sorted_out, with_keywords
 from ..wire.gnuradio import diagnostics
-from .base import PortTag, to_dictionary, to_tags
+from .base import PortTag, Watch, publish_bytes, to_dictionary, to_tags
 from .parameters import FrameKeywords, constellation_for, equalizer_for, framer_for
 from .pipeline import Pipeline
 
@@ -22,7 +22,8 @@ class StreamEqualizer(Pipeline):
     """Finds frames, and puts out their data symbols. Takes the keywords of `Framing` and `Options`.
 
     A frame's first symbol is tagged with `frame`, `gamma`, `snr`, `status` and `packet_len`. Any other tag moves
-    to the symbol that its sample belongs to, or to the next data symbol.
+    to the symbol that its sample belongs to, or to the next data symbol. The port `bytes` has each layer's hard
+    decisions as a PDU, and `seen` the framer's figures.
 
     Attributes:
         lost: Counts the frames that fell in gaps, which `rx_time` tags show.
@@ -33,11 +34,13 @@ class StreamEqualizer(Pipeline):
         self, pilots: Any, antennas: int = 1, constellation: Any = None, **keywords: Unpack[FrameKeywords]
     ) -> None:
         framing, options = sorted_out(StreamEqualizer, keywords, Framing, Options)
-        self.framer, self.lost = framer_for(pilots, antennas, framing), Complaints("lost frames")
+        self.framer = framer_for(pilots, antennas, constellation, framing, options.get("decisions", True))
+        self.lost = Complaints("lost frames")
         layers = self.framer.layout.pilots.shape[1]
         self._equalizer = equalizer_for(constellation_for(layers, constellation), options)
         self._held: deque[PortTag] = deque(maxlen=_MAX_HELD_TAGS)
-        super().__init__("dlcv_equalizer", antennas, layers, self._step)
+        super().__init__("dlcv_equalizer", antennas, layers, self._step, ("bytes", "seen"))
+        self._watch = Watch(self.worker, self.framer.seen)
 
     def _step(self, samples: Samples | None, tags: list[PortTag]) -> None:
         frames = self.framer.push(samples) if samples else self.framer.flush()
@@ -49,16 +52,17 @@ class StreamEqualizer(Pipeline):
                 others = [tag for tag in carried if str(tag[1]) not in values]
                 self.outbox.add(result.symbols, to_tags(values) + others)
                 self.publish(lambda: to_dictionary(values | {"start": result.start, "method": result.method}))  # noqa: B023
+                publish_bytes(self.worker, result)
             elif isinstance(result, Lost):
                 self.lost.add("samples are missing", result.count)
         self._held.extend(arriving)
+        self._watch.look(last=samples is None)
 
     def _carried(self, queue: deque[PortTag], result: Equalized) -> list[PortTag]:
         layout, length, tags = self.framer.layout, result.symbols.shape[-1], []
-        sps = layout.framing.sps
-        first = (result.start or 0) - int(layout.positions[0]) * sps
+        first = (result.start or 0) - round(int(layout.positions[0]) * layout.sps)
         while queue and length:
-            position = max((queue[0][0] - first) // sps, 0)
+            position = max(int((queue[0][0] - first) // layout.sps), 0)
             index = position - int(layout.positions.searchsorted(position))
             if index >= length:
                 break

@@ -9,10 +9,11 @@ from ..checks import as_array
 from ..constellations import is_none
 from ..frames import MAX_LAYERS, METHODS, STATUSES, Equalized, Frame
 from ..loading.choose import Rule
-from .decisions.alphabets import Alphabets, alphabets_of
+from .decisions.alphabets import Alphabets, alphabets_of, carries_bits, most_bits
 from .decisions.demapping import log_ratios
+from .decisions.packing import pack
 from .inputs import DOUBLE, as_signal, precision_of, stacked
-from .links import BASE_VAR, CARRIER_OFFSET, GAIN, NOISE_VAR, POWER, UNIT, process_links
+from .links import AMBIGUOUS_PILOTS, BASE_VAR, CARRIER_OFFSET, GAIN, NOISE_VAR, POWER, STATUS, UNIT, process_links
 from .options import Options
 from .state import State
 from .threads import share_out
@@ -33,6 +34,7 @@ class Engine:
         self._rule = Rule(METHODS.index(options.method), float(options.gamma or 0), bool(options.shrinkage))
         self._alphabets, self._decisions = alphabets_of(options.constellation), bool(options.decisions)
         self._ignores_frames = is_none(options.constellation)
+        self._needs_bits = options.bits or options.llrs or options.bytes
 
     def request(self, frame: Frame, layers: int, rx_data: np.ndarray, trained: bool = True) -> Request:
         """Check the rest of a frame, before anything is changed."""
@@ -43,11 +45,11 @@ class Engine:
         listed = len(alphabets.shapes)
         if trained and listed > 1 and listed != layers:
             raise ValueError(f"constellation lists {listed} layers, but the pilots have {layers}")
-        if (self._options.bits or self._options.llrs) and rx_data.shape[-1]:
+        if self._needs_bits and rx_data.shape[-1]:
             if not listed:
-                raise ValueError("bits and llrs need a constellation")
-            if any(count & (count - 1) for count in alphabets.shapes["points"].tolist()):
-                raise ValueError("bits and llrs need a constellation whose size is a power of two")
+                raise ValueError("bits, bytes and llrs need a constellation")
+            if not carries_bits(alphabets):
+                raise ValueError("bits, bytes and llrs need a constellation whose size is a power of two")
         if frame.tx_data is None:
             return alphabets, None
         truth = as_array("tx_data", frame.tx_data, MAX_LAYERS)
@@ -84,8 +86,9 @@ class Engine:
         per_link, per_layer = np.zeros((links, 6)), np.zeros((6, links, layers))
         variances = np.empty(symbols.shape) if demapping else _NO_VARIANCES
         data = as_signal(stacked(rx_data, precision))
-        is_new, share = frame.pilots is not None, 1e9 * allowance / links
-        given = data, pilots, rx_pilots, positions, alphabets, is_new, real, self._decisions, share
+        is_new, share, cut = frame.pilots is not None, 1e9 * allowance / links, frame.cut
+        centre, spare = (math.tau * cut.coarse_offset, min(max(int(cut.spare), 0), length // 2)) if cut else (0.0, 0)
+        given = data, pilots, rx_pilots, positions, centre, spare, alphabets, is_new, real, self._decisions, share
         out = as_signal(symbols), weights, per_link, per_layer, variances
         if options.threads == 1:
             process_links(given, self._rule, state, out, 0, links)
@@ -94,6 +97,11 @@ class Engine:
             share_out(functools.partial(process_links, given, self._rule, state, out), links, threads)
 
         llrs = _llrs(symbols, per_layer, variances, alphabets, real) if demapping else None
+        packed = None
+        if options.bytes or (cut and options.bytes is None and carries_bits(alphabets)):
+            packed = pack(symbols, per_layer[GAIN], per_layer[UNIT], alphabets, bool(cut and cut.spare))
+        if cut and cut.ambiguous:
+            per_link[:, STATUS] = np.minimum(per_link[:, STATUS], AMBIGUOUS_PILOTS)
         if options.unbiased:
             gains = per_layer[GAIN]
             inverses = np.divide(1, gains, out=np.zeros_like(gains), where=gains > 0)
@@ -118,6 +126,7 @@ class Engine:
             frame.stream, frame.seq, frame.meta, frame.start, frame.time,
         )  # fmt: skip
         result.carrier_offset, result.dc_offset, result.power = per_layer[CARRIER_OFFSET], dc_offset, per_layer[POWER]
+        result.cut, result.bytes = cut, packed if packed is None else packed.reshape(*leading, *packed.shape[1:])
         if llrs is not None:
             llrs = llrs.reshape(symbols.shape + llrs.shape[-1:])
             result.bits = (llrs < 0).view(np.uint8) if options.bits else None
@@ -136,9 +145,8 @@ def _llrs(
     symbols: np.ndarray, per_layer: np.ndarray, variances: np.ndarray, alphabets: Alphabets, real: bool
 ) -> np.ndarray:
     """(L·M, D, K), K the most bits that any layer's symbols carry."""
-    widths = [(count.bit_length() - 1) * (1 + square) for count, square, *_ in alphabets.shapes.tolist()]
     gains, units, bases = (per_layer[plane].ravel() for plane in (GAIN, UNIT, BASE_VAR))
-    out = np.zeros((len(gains), symbols.shape[-1], max(widths, default=0)), np.float32)
+    out = np.zeros((len(gains), symbols.shape[-1], most_bits(alphabets)), np.float32)
     if out.size:
         rows = symbols.reshape(len(gains), -1).astype(DOUBLE, copy=False)
         log_ratios(rows, gains, units, bases, variances.reshape(rows.shape), 0.5 if real else 1.0, alphabets, out)

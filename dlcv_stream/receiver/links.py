@@ -31,6 +31,8 @@ class Input(NamedTuple):
     pilots: Array  # (L or 1, M, T)
     rx_pilots: Array  # (L, N, T); T = 0 in a frame without training
     positions: Array  # (T,) of the pilots; empty if they come first
+    centre: float  # the carrier offset that acquisition found, in radians a symbol
+    spare: int  # last data symbols that may be past the signal's end, and so neither teach nor count in its quality
     alphabets: Alphabets
     new_pilots: bool
     real: bool
@@ -128,10 +130,11 @@ def _equalize(
     """Returns the status. `index` is the link's place in the state."""
     record, layers, data = state.links[index], state.layers[index], of_link(frame.rx_data, link)
     listed, axes = len(frame.alphabets.shapes) > 0, 0.5 if frame.real else 1.0
-    deciding, record.allowance = listed and frame.decisions, frame.allowance
+    deciding, record.allowance, record.spare = listed and frame.decisions, frame.allowance, frame.spare
     if frame.rx_pilots.shape[2]:
         training = _training_of(frame, link, pilots, layers)
-        trial = train(state, index, training, pilots, rule.method != AUTO and not deciding, deciding, frame.real)
+        plain = rule.method != AUTO and not deciding
+        trial = train(state, index, training, pilots, frame.centre, plain, deciding, frame.real)
         kept = trial.candidate.kept
         news = choose_weights(state, index, training, trial, rule, data, probes, deciding, frame.real)
     else:

@@ -112,16 +112,18 @@ def power_freedom(variance: float, power: float, freedom: float) -> float:
 
 
 @kernel
-def check_outputs(symbols: Signal, layers: Array, rise: float, freedom: float, axes: float, variances: Array) -> bool:
-    """Return whether the outputs' power belies the training, and add the errors that it shows to `variances`.
+def check_outputs(
+    symbols: Signal, length: int, layers: Array, rise: float, freedom: float, axes: float, variances: Array
+) -> bool:
+    """Return whether the first outputs' power belies the training, and add the errors that it shows to `variances`.
 
     `rise` is the data's novelty over the training's, and a symbol is worth `axes` complex samples. The gain stays
     the pilots': the data's power is a poor witness of it.
     """
-    length, means, uneven = length_of(symbols), vector(len(layers)), vector(len(layers))
+    means, uneven = vector(len(layers)), vector(len(layers))
     seen = like_pilots = like_unit = 0.0
     for m, layer in enumerate(layers):
-        powers = powers_of(symbols, m, m + 1)
+        powers = powers_of(symbols, m, m + 1)[:length]
         means[m] = sum_of(powers) / length
         uneven[m] = stands_out(powers, axes, True)
         if layer.variance < math.inf:
@@ -138,7 +140,7 @@ def check_outputs(symbols: Signal, layers: Array, rise: float, freedom: float, a
         expected, sure = square * (power + layer.variance), axes * power_freedom(layer.variance, power, freedom)
         extra = 0.0
         if uneven[m] or differs(means[m], axes * length, expected, sure, PRICE):
-            extra = _errors_shown(powers_of(symbols, m, m + 1), expected, sure, axes) / square
+            extra = _errors_shown(powers_of(symbols, m, m + 1)[:length], expected, sure, axes) / square
             unlike |= extra > (SLACK - 1) * layer.variance
         # The novelty tells a small rise well, but not whether the weights pass it. The output's power bounds that.
         bound = (means[m] * (1 + 1 / math.sqrt(axes * length))) / square - power

@@ -23,6 +23,8 @@ class Options(Settings):
         unbiased: Divide the symbols and the weights by the gain, and report a gain of 1.
         bits: Also give hard decisions. They need a constellation of 2ᴷ points.
         llrs: Also give log-likelihood ratios. They need the same.
+        bytes: Also give the hard decisions as packed bytes. By default, for frames that were found in samples and have
+            such a constellation.
         threads: How many threads share the links of a frame, and in a service the streams. Results do not change.
     """
 
@@ -35,6 +37,7 @@ class Options(Settings):
     unbiased: bool = False
     bits: bool = False
     llrs: bool = False
+    bytes: bool | None = None
     threads: Annotated[int, Range(1, 256)] = 1
 
     def __post_init__(self) -> None:
@@ -64,3 +67,4 @@ class OptionKeywords(SymbolKeywords, total=False):
     constellation: Any
     bits: bool
     llrs: bool
+    bytes: bool | None

@@ -158,7 +158,7 @@ def apply_weights(
                 out.noise_vars[m] += layer.power * phase_error(layer, layer.clock + instant) / length
             turn(symbols[m], track, -1.0)
         write(out.symbols, start, symbols)
-    unlike = check_outputs(out.symbols, layers, rise, record.freedom, axes, out.noise_vars)
+    unlike = check_outputs(out.symbols, length - record.spare, layers, rise, record.freedom, axes, out.noise_vars)
     for m, layer in enumerate(layers):
         layer.clock += length + len(training.instants)
         if out.variances.shape[1]:

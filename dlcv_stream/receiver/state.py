@@ -22,6 +22,7 @@ LINK = record(
     stale_pilots=bool,
     stale_training=bool,
     allowance=float,  # see `effort`
+    spare=int,  # of this frame's data: see `Input`
     # The held training
     length=int,  # 0 if there is none
     kept=int,  # pilots that were not dropped
@@ -63,6 +64,7 @@ LAYER = record(
     power=float,  # of the pilots
     data_power=float,
     tone=complex,  # the pilots' correlation with their predecessors
+    centre=float,  # the offset that acquisition found, about which the search goes
     fitted_offset=float,  # that the held training was turned by
     lost=bool,  # the phase has been lost since the pilots
     unit=float,  # the constellation's scale

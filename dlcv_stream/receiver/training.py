@@ -27,10 +27,14 @@ _NEWTON_STEPS = 3  # from within a quarter of a spectral line
 
 @kernel
 def train(
-    state: State, link: int, training: Training, pilots: Pilots, plain: bool, deciding: bool, real: bool
+    state: State, link: int, training: Training, pilots: Pilots, centre: float, plain: bool, deciding: bool, real: bool
 ) -> Trial:
-    """Bring the link up to date with new pilots. `plain` allows no candidate but the talk's formula."""
-    candidate = _carried(state, link, training, remembers(state) and not (plain or real))
+    """Bring the link up to date with new pilots. `plain` allows no candidate but the talk's formula.
+
+    Offsets are sought about `centre`.
+    """
+    turns = not (plain or real)
+    candidate = _carried(state, link, training, centre * turns, remembers(state) and turns)
     trial = _tried(training, pilots, candidate, past_of(state, link, state.links[link].rung))
     if not (plain or _stands(state.layers[link], trial, deciding, real)):
         trial = _best_candidate(state, link, training, pilots, trial, deciding, real)
@@ -41,19 +45,23 @@ def train(
 
 
 @kernel
-def _carried(state: State, link: int, training: Training, offsets_last: bool) -> Candidate:
+def _carried(state: State, link: int, training: Training, centre: float, offsets_last: bool) -> Candidate:
     """Move the last frame into the past, and return the candidate that it suggests."""
     offsets, kept = vector(state.layers.shape[1]), np.ones(len(training.samples))
     for m, layer in enumerate(state.layers[link]):
-        layer.offset = offsets[m] = layer.offset * (offsets_last and layer.precision > 0)
-        layer.offset_variance = MAX_OFFSET**2 / 3
-        layer.precision *= state.factors[-1] * offsets_last
-        layer.belief_freedom *= state.factors[-1] * offsets_last
+        lasts = offsets_last and abs(centre - layer.centre) * len(kept) < 1  # else it is another transmitter's
+        layer.offset = offsets[m] = layer.offset if lasts and layer.precision > 0 else centre
+        layer.centre, layer.offset_variance = centre, MAX_OFFSET**2 / 3
+        layer.precision *= state.factors[-1] * lasts
+        layer.belief_freedom *= state.factors[-1] * lasts
+    sent, record = turned(training.sent, training.instants, offsets), state.links[link]
     if remembers(state):
-        advance(state, link, turned(training.sent, training.instants, offsets), training.samples)
+        advance(state, link, sent, training.samples)
     if not has_past(state, link):
-        state.links[link].constant = 0.0
-    return Candidate(kept, 0.0, offsets)
+        record.constant = 0.0
+    # New pilots alone cannot show that the past needs its constant.
+    keeps = record.constant and state.filters[link, :, -1].any() and not holds_constant(sent, ones(1, len(kept)))
+    return Candidate(kept, record.constant if keeps else 0.0, offsets)
 
 
 @kernel
@@ -81,7 +89,7 @@ def _stands(layers: Array, trial: Trial, deciding: bool, real: bool) -> bool:
 @kernel
 def _wants_constant(trial: Trial) -> bool:
     sent = trial.pilots.sent
-    if len(trial.samples) <= 2 * len(sent) + 1:
+    if trial.candidate.constant or len(trial.samples) <= 2 * len(sent) + 1:
         return False
     roots = ones(1, len(trial.samples))
     if constant_may_win(trial.fit, sent, roots, trial.quality.variances):
@@ -219,6 +227,7 @@ def _improved(
     training: Training, pilots: Pilots, best: Trial, past: Sums, record: Any, layers: Array, real: bool
 ) -> Trial:
     """Drop pilots, seek offsets, and drop again if those have uncovered more; each only where it may win."""
+    centre = layers[0].centre
     for again in (False, True):
         charge_fit(record, best.fit.spectrum, len(layers), 1.0 if again else 3.0 + _NEWTON_STEPS)
         if is_spent(record):
@@ -241,11 +250,11 @@ def _improved(
         off = is_off(best, measured, precisions)
         if not (off or _is_poor(best)):
             break
-        shift, promises = search_pilots(best, -1)
+        shift, promises = search_pilots(best, -1, centre)
         for layer in range(-1, len(offsets) if len(offsets) > 1 else 0):
             if layer >= 0 and promises[layer] > PRICE and not is_spent(record):
                 charge_fit(record, best.fit.spectrum, len(layers), 2.0)  # its search costs as much as its fit
-                shift = search_pilots(best, layer)[0]
+                shift = search_pilots(best, layer, centre)[0]
             elif layer >= 0 or not (off or promises.sum() > price + len(offsets)):
                 continue
             offsets = best.candidate.offsets.copy()
@@ -254,7 +263,7 @@ def _improved(
             trial = _tried(training, pilots, Candidate(kept, constant, offsets), past)
             if _score(trial) > _score(best) + price * (abs(shift) * span > math.pi):
                 best = trial
-                promises = search_pilots(best, -1)[1] if layer < 0 < len(offsets) - 1 else promises
+                promises = search_pilots(best, -1, centre)[1] if layer < 0 < len(offsets) - 1 else promises
         if _score(best) == before and not off:
             break
         for _ in range(_NEWTON_STEPS):

@@ -75,4 +75,5 @@ class _Cursor:
         self.index, self.instant, self.left = start + count, self.instant + count, self.left - count
         tags = [tag for tag in samples.tags if start <= tag.offset < start + count]
         time = samples.time + used / samples.rate if samples.time is not None and samples.rate else None
-        return Samples(samples.values[:, used : used + count], start, tags, 0, time, samples.rate)
+        values = samples.values[:, used : used + count]
+        return Samples(values, start, tags, 0, time, samples.rate, frequency=samples.frequency)

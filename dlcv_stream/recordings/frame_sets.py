@@ -1,15 +1,26 @@
 """Frame sets: `pilots`, `rx_pilots`, `rx_data` and perhaps `tx_data` and `modulation`, for many frames."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..frames import Frame
+from ..checks import cut_of
+from ..frames import Cut, Frame
 from .files import FileError, Unread
 
 _NAMES = ("pilots", "rx_pilots", "rx_data", "tx_data")
+
+
+def cuts_in(arrays: Mapping[str, Any]) -> Iterator[Cut | None]:
+    """Each frame's, if a framer's findings were written beside them; and then None for ever."""
+    if "coarse_offset" in arrays:
+        columns = {name: np.ravel(arrays[name]) for name in Cut._fields if name in arrays}
+        for row in zip(*columns.values(), strict=False):
+            yield cut_of({name: value.item() for name, value in zip(columns, row, strict=True)})
+    yield from itertools.repeat(None)
 
 
 class FrameSet:
@@ -31,6 +42,7 @@ class FrameSet:
         self._count = shape[self._axis] if len(shape) > 2 else 1
         if not shape or 0 in shape[:-1] or not self._count:
             raise FileError(f"{path}: rx_data of shape {shape} holds no frames")
+        self._named = arrays
         modulation = arrays.get("modulation", "")
         self._unread = modulation if isinstance(modulation, Unread) else None  # harmless if an option overrides it
         self._modulations = np.atleast_1d(np.asarray("" if self._unread else modulation))
@@ -70,12 +82,13 @@ class FrameSet:
         shared = {name: np.asarray(array) for name, array in self._arrays.items() if name not in varying}
         if "pilots" in shared and shared["pilots"].ndim == len(self._arrays["rx_data"].shape) > 2:
             shared["pilots"] = shared["pilots"].squeeze(self._axis)
-        for seq in range(self._count):
+        for seq, cut in zip(range(self._count), cuts_in(self._named), strict=False):
             parts: dict[str, Any] = shared | {name: next(frames) for name, frames in varying.items()}
             row = self._modulations[seq % len(self._modulations)] if self._count > 1 else self._modulations
             names = [name.strip() for name in np.ravel(row).astype(str).tolist()]
             self.progress = (seq + 1) / self._count
-            yield Frame(**parts, seq=seq, constellation=names if len(names) > 1 else "".join(names) or self._unread)
+            constellation = names if len(names) > 1 else "".join(names) or self._unread
+            yield Frame(**parts, seq=seq, constellation=constellation, cut=cut)
 
     def _frames(self, array: Any) -> Iterator[np.ndarray]:
         if not hasattr(array, "__getitem__"):

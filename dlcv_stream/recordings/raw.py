@@ -83,13 +83,9 @@ def report_remainder(name: object, size: int, encoding: Encoding) -> None:
 
 class RawFile:
     def __init__(self, path: Path, datatype: str | None, channels: int | None) -> None:
-        self.files, self.progress = [path], 0.0
-        with blamed_on(path, "raw IQ"), open(path, "rb") as file:
-            self._size, start = path.stat().st_size, file.read(12)
-        if start[:4] in (b"RIFF", b"RF64") and start[8:] == b"WAVE":
-            raise FileError(
-                f"{path}: it is a WAV file, which is not read; convert it, as in: sox in.wav -t f32 out.cf32"
-            )
+        self.files, self.progress, self.is_told_channels = [path], 0.0, True
+        with blamed_on(path, "raw IQ"):
+            self._size = path.stat().st_size
         if not (datatype := datatype_of(datatype or path.suffix)):
             raise FileError(f"{path}: its name does not say what it holds; for raw IQ give --datatype, such as cf32")
         if channels is None:

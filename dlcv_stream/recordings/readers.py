@@ -13,6 +13,7 @@ from .meta_sink import MetaSinkFile, is_meta_sink
 from .raw import RawFile
 from .reading import Reading
 from .sigmf import open_sigmf
+from .wav import WavFile, is_wav
 
 
 class Reader(Protocol):
@@ -46,7 +47,7 @@ def _reader(path: Path, reading: Reading, shortest: int) -> Reader:
     if ending == ".dlcv":
         return Recording(path)
     if ending.startswith(".sigmf") or path.name.lower().endswith((".sigmf.gz", ".sigmf.xz", ".sigmf.zip")):
-        return open_sigmf(path)
+        return open_sigmf(path, reading.channels)
     if ending in sample_arrays.ENDINGS:
         named = sample_arrays.named_arrays(path)
         if {"rx_pilots", "rx_data"} & set(named) and not reading.variable:
@@ -54,4 +55,6 @@ def _reader(path: Path, reading: Reading, shortest: int) -> Reader:
         return sample_arrays.SampleArray(path, named, reading, shortest)
     if is_meta_sink(data := path.with_suffix("") if ending == ".hdr" else path):
         return MetaSinkFile(data)
+    if is_wav(path):
+        return WavFile(path, reading.channels)
     return RawFile(path, reading.datatype, reading.channels or (1 if reading.per_antenna else None))

@@ -15,7 +15,7 @@ class Reading(Settings):
     Attributes:
         datatype: That of raw IQ whose name does not say: any ending, such as cf32 or sc16, or any of SigMF's, such as
             ci16_be.
-        channels: How many antennas are interleaved in raw IQ.
+        channels: How many antennas are interleaved in raw IQ, in a WAV file, or in SigMF that does not say.
         per_antenna: The files are the antennas of one recording.
         variable: The array of samples, in a .mat or .npz file that has several.
         time_axis: Where time, or the frames, run in an array.

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..frames import Equalized
 from .files import blamed_on
+from .frame_sets import cuts_in
 from .npz import stored_arrays
 
 
@@ -20,11 +21,12 @@ def read_results(path: Path) -> Iterator[Equalized]:
     arrays = stored_arrays(path)
     columns = {name: _rows(arrays, name) for name in Equalized.__dataclass_fields__ if name in arrays}
     with blamed_on(path, "a file of results"):
+        cuts = cuts_in(arrays)
         for row in zip(*columns.values(), strict=True):
             result = Equalized(
                 **{name: value if value.ndim else value.item() for name, value in zip(columns, row, strict=True)}
             )
-            result.meta = json.loads(result.meta or "null")
+            result.meta, result.cut = json.loads(result.meta or "null"), next(cuts)
             yield result
 
 

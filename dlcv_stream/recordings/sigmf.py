@@ -25,19 +25,19 @@ from .raw import RawWriter, datatype_of, encoding_of, report_remainder
 _META, _DATA, _COLLECTION = ".sigmf-meta", ".sigmf-data", ".sigmf-collection"
 _EXPECTED = "a SigMF recording"
 _SIGMF_VERSION = "1.2.0"
-_NOTED = ("stream", "seq", "start", "time", "status", "gamma", "noise_var")
+_NOTED = ("stream", "seq", "start", "time", "status", "gamma", "noise_var", "carrier_offset")
 _NOUNS = {int: "a whole number of at least 0", float: "a number", str: "text", list: "a list", dict: "an object"}
 _REQUIRED = object()
 
 
-def open_sigmf(path: Path) -> Any:
-    """One recording, or the recordings of a collection as the antennas of one."""
+def open_sigmf(path: Path, channels: int | None = None) -> Any:
+    """One recording, or the recordings of a collection as the antennas of one. `channels` serve where it has none."""
     ending = path.suffix.lower()
     with blamed_on(path, _EXPECTED):
         path.stat()
         folder = Folder(path, archived=ending not in (_META, _DATA, _COLLECTION))
         if ending in (_META, _DATA):
-            return _Recording(folder, folder.find(path.stem + _META))
+            return _Recording(folder, folder.find(path.stem + _META), channels)
         names = [path.name] if ending == _COLLECTION else list(folder.sizes)
         if collections := [name for name in names if name.lower().endswith(_COLLECTION)]:
             streams = _get(_get(folder.json(collections[0]), "collection", dict), "core:streams", list)
@@ -49,7 +49,7 @@ def open_sigmf(path: Path) -> Any:
         recordings = [name for name in names if name.lower().endswith(_META)]
         if len(recordings) != 1:
             raise FileError(f"{path}: it holds {len(recordings)} recordings and no collection; unpack it, and name one")
-        return _Recording(folder, recordings[0])
+        return _Recording(folder, recordings[0], channels)
 
 
 def _get(section: Any, key: str, kind: type, default: Any = _REQUIRED) -> Any:
@@ -94,13 +94,14 @@ def _capture(section: Any) -> _Capture:
 
 
 class _Recording:
-    def __init__(self, folder: Folder, name: str) -> None:
+    def __init__(self, folder: Folder, name: str, channels: int | None = None) -> None:
         meta, self._folder, self.progress = folder.json(name), folder, 0.0
         overall, beside = _get(meta, "global", dict), PurePosixPath(name).stem + _DATA
         # In an archive the data has the recording's name, whatever it was called before.
         self._data = folder.find(_get(overall, "core:dataset", str, beside), *[beside] * folder.archived)
         self.files = folder.files(name, self._data)
-        spelling, channels = _get(overall, "core:datatype", str), _get(overall, "core:num_channels", int, 1)
+        spelling, self.is_told_channels = _get(overall, "core:datatype", str), "core:num_channels" not in overall
+        channels = _get(overall, "core:num_channels", int, channels or 1)
         if not (datatype := datatype_of(spelling)):
             raise ValueError(f"core:datatype must be a name such as cf32_le or ri16_le, not {spelling!r:.40}")
         check_count("core:num_channels", channels, MAX_ANTENNAS)
@@ -131,7 +132,7 @@ class _Recording:
                     tags = self._tags[bisect.bisect_left(offsets, position) : bisect.bisect_left(offsets, stop)]
                     # Nothing is known of what came before the first sample, so a period's offset counts from it.
                     gap = UNKNOWN_GAP if position == self._first else gap
-                    yield Samples(values, position, tags, gap, time, self._rate or None)
+                    yield Samples(values, position, tags, gap, time, self._rate or None, frequency=capture.frequency)
                     position, gap, time = stop, 0, None
             report_remainder(self.files[-1], self._size - file.tell(), self._encoding)
 
@@ -185,6 +186,8 @@ class SigmfWriter(RawWriter):
     def __init__(self, path: Path) -> None:
         super().__init__(path if path.suffix.lower() == ".sigmf" else path.with_suffix(".sigmf-data"))
         self._annotations = tempfile.TemporaryFile("w+", dir=path.parent)  # noqa: SIM115
+        self._rates: set[float | None] = set()
+        self._captures: list[dict[str, Any]] = []
 
     def write(self, item: Equalized | Frame) -> None:
         start = self.length
@@ -193,6 +196,13 @@ class SigmfWriter(RawWriter):
         note |= {
             f"dlcv:{name}": _plain(getattr(item, name)) for name in _NOTED if getattr(item, name, None) is not None
         }
+        rate, frequency = (item.cut.symbol_rate, item.cut.frequency) if item.cut else (None, None)
+        if len(self._rates) < 2:
+            self._rates.add(rate)
+        if not self._captures or (frequency or None) != self._captures[-1].get("core:frequency"):
+            self._captures.append({"core:sample_start": start} | ({"core:frequency": frequency} if frequency else {}))
+        if rate and isinstance(item, Equalized) and item.carrier_offset is not None:
+            note["dlcv:carrier_offset_hz"] = _plain(item.carrier_offset * rate)
         self._annotations.write((",\n" if self._annotations.tell() else "") + json.dumps(note))
 
     def finish(self) -> None:
@@ -215,11 +225,12 @@ class SigmfWriter(RawWriter):
             "core:num_channels": self.channels or 1,
             "core:extensions": [{"name": "dlcv", "version": "1.0.0", "optional": True}],
         }
+        if len(self._rates) == 1 and None not in self._rates:
+            overall["core:sample_rate"] = next(iter(self._rates))
+        captures = json.dumps(self._captures or [{"core:sample_start": 0}])
         self._annotations.seek(0)
         with open(path, "w") as file:
-            file.write(
-                f'{{"global": {json.dumps(overall)},\n"captures": [{{"core:sample_start": 0}}],\n"annotations": [\n'
-            )
+            file.write(f'{{"global": {json.dumps(overall)},\n"captures": {captures},\n"annotations": [\n')
             file.writelines(self._annotations)
             file.write("\n]}\n")
 

@@ -7,20 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from ..frames import Equalized, Frame
+from ..frames import Cut, Equalized, Frame
 from .columns import Column, Pieces
 from .files import FileError, blamed_on, replacing
 from .npz import write_npz
 
 _HELD_ROWS, _HELD_BYTES = 1024, 4 << 20
 _NOTHING = np.zeros(0, np.float32)
+_CUT_FIELDS = {name: math.nan if blank is None else blank for name, blank in Cut._field_defaults.items()}
 # Each field, and what stands for it in a frame that lacks it. A field that no frame has is left out.
 _RESULT_FIELDS: dict[str, Any] = {
     **dict.fromkeys(["symbols", "gamma", "alpha", "method", "memory", "status", "age", "gain", "noise_var"]),
     **dict.fromkeys(["weights", "carrier_offset", "dc_offset", "power", "bits", "llrs", "mse"], _NOTHING),
+    "bytes": np.zeros(0, np.uint8),
     **{"stream": "", "seq": -1, "start": -1, "time": math.nan, "meta": "null", "error": ""},
+    **_CUT_FIELDS,
 }
-_FRAME_FIELDS = {**dict.fromkeys(["pilots", "rx_pilots", "rx_data", "tx_data"], _NOTHING), "modulation": ""}
+_FRAME_FIELDS: dict[str, Any] = {
+    **dict.fromkeys(["pilots", "rx_pilots", "rx_data", "tx_data"], _NOTHING),
+    "modulation": "",
+    **_CUT_FIELDS,
+}
 
 
 class TableWriter:
@@ -42,7 +49,8 @@ class TableWriter:
     def _spill(self) -> None:
         held, self._held, self._held_bytes = self._held, [], 0
         for name, blank in (_RESULT_FIELDS if isinstance(held[0], Equalized) else _FRAME_FIELDS).items():
-            values = [getattr(item, "constellation" if name == "modulation" else name) for item in held]
+            owners = [item.cut for item in held] if name in _CUT_FIELDS else held
+            values = [getattr(owner, "constellation" if name == "modulation" else name, None) for owner in owners]
             if name not in self._columns:
                 if name in self._skipped or all(value is None for value in values):
                     continue

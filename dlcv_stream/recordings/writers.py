@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from .dlcv import WholeRecording
 from .files import FileError
+from .hex import HexWriter
 from .raw import RawWriter, raw_datatype
 from .sigmf import SigmfWriter
 from .tables import TableWriter
@@ -21,8 +22,11 @@ class Writer(Protocol):
 
 
 def check_ending(path: Path) -> None:
-    if path.suffix.lower() not in (".npz", ".mat", ".dlcv", ".sigmf", *_SIGMF_PAIR) and raw_datatype(path) != "cf32_le":
-        raise FileError(f"{path}: an output's name must end in .npz, .mat, .sigmf-meta, .sigmf, .cf32 or .dlcv")
+    if (
+        path.suffix.lower() not in (".npz", ".mat", ".dlcv", ".hex", ".sigmf", *_SIGMF_PAIR)
+        and raw_datatype(path) != "cf32_le"
+    ):
+        raise FileError(f"{path}: an output's name must end in .npz, .mat, .sigmf-meta, .sigmf, .cf32, .hex or .dlcv")
 
 
 def writer_for(path: Path, weights: bool) -> Writer:
@@ -32,6 +36,8 @@ def writer_for(path: Path, weights: bool) -> Writer:
         return TableWriter(path, weights)
     if ending == ".dlcv":
         return WholeRecording(path)
+    if ending == ".hex":
+        return HexWriter(path)
     return SigmfWriter(path) if ending.startswith(".sigmf") else RawWriter(path)
 
 

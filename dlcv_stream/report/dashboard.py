@@ -40,7 +40,7 @@ def table_of(streams: Streams, before: Streams, seconds: float, ignored: int) ->
     )
     for name, values in sorted(streams.items()):
         earlier = before.get(name, {})
-        frames, waited = (max(values[key] - earlier.get(key, 0), 0) for key in ("frames", "latency_seconds"))
+        frames, waited = (max(values.get(key, 0) - earlier.get(key, 0), 0) for key in ("frames", "latency_seconds"))
         cells = [
             printable(name) or '""',
             f"{frames / seconds:.0f}",
@@ -52,6 +52,25 @@ def table_of(streams: Streams, before: Streams, seconds: float, ignored: int) ->
     return table
 
 
+def inputs_of(streams: Streams, before: Streams, seconds: float) -> Table | None:
+    """Of the streams that come as samples."""
+    table = Table("stream", "samples", "MS/s", *_INPUT_GAUGES.values(), box=None, padding=(0, 1, 0, 0))
+    for name, values in sorted(streams.items()):
+        if "samples" in values:
+            rate = max(values["samples"] - before.get(name, {}).get("samples", 0), 0) / seconds
+            gauges = (f"{values[key]:.3g}" if key in values else "-" for key in _INPUT_GAUGES)
+            table.add_row(
+                *map(Text, (printable(name) or '""', f"{values['samples']:.0f}", f"{rate / 1e6:.3f}", *gauges))
+            )
+    return table if table.rows else None
+
+
+_INPUT_GAUGES = {
+    "level_decibels": "level dB",
+    "score": "best score",
+    "threshold": "needed",
+    "swallowed_preambles": "swallowed",
+}
 _GAUGES = {
     "gamma": "{:.2g}",
     "method": "{!s}",

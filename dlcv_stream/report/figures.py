@@ -1,17 +1,21 @@
 """A report's pictures of one stream. Users' text never enters them, where it would be read as mathematics."""
 
 import io
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from ..framing.framer import Framer
 from ..loading.spectrum import RANK_FLOOR
 from ..receiver.curves import cost_curve
-from .history import StreamHistory
+from .capture import BINS, Capture
+from .history import StreamHistory, share_of
 
 _BLUE, _ORANGE = "#0072b2", "#e69f00"
+_NO_TICKS: dict[str, Any] = {"xticks": [], "yticks": []}
 
 
 def figures_of(stream: StreamHistory) -> Iterator[tuple[str, bytes]]:
@@ -30,12 +34,46 @@ def _png(figure: Figure) -> bytes:
 
 def _constellations(stream: StreamHistory) -> Figure:
     layers = max(len(point.symbols) for point in stream.points)
-    figure = Figure(figsize=(10, 2.7), layout="constrained")
-    for layer, axes in enumerate(figure.subplots(1, layers, squeeze=False)[0]):
-        symbols = np.concatenate([point.symbols[layer] for point in stream.points if layer < len(point.symbols)])
-        reach = 1.3 * float(np.percentile(abs(symbols), 99)) or 1.0
-        axes.plot(symbols.real, symbols.imag, ".", markersize=1.5, color=_BLUE)
-        axes.set(title=f"layer {layer}", xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
+    columns = min(layers, max(4, math.isqrt(layers)))
+    rows, shares = -(-layers // columns), [share_of(point.symbols, len(stream.points)) for point in stream.points]
+    few = columns <= 4
+    figure = Figure(figsize=(10, 2.7 * rows if few else 10 * rows / columns), layout="constrained" if few else None)
+    for layer in range(layers):
+        symbols = np.concatenate([share[layer] for share in shares if layer < len(share)])
+        reach, axes = 1.3 * float(np.percentile(abs(symbols), 99)) or 1.0, figure.add_subplot(rows, columns, layer + 1)
+        axes.plot(symbols.real, symbols.imag, ".", markersize=1.5 if few else 0.5, color=_BLUE)
+        axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal", **{} if few else _NO_TICKS)
+        axes.set_title(f"layer {layer}" if few else str(layer), fontsize=None if few else 6, pad=None if few else 1)
+    return figure
+
+
+def figures_of_capture(capture: Capture, framer: Framer) -> Iterator[tuple[str, bytes]]:
+    yield "Spectrum", _png(_spectrum(capture, framer))
+    if framer.seen.threshold and capture.scores:
+        yield "Detection", _png(_detection(capture, framer.seen.threshold))
+
+
+def _spectrum(capture: Capture, framer: Framer) -> Figure:
+    figure, layout = Figure(figsize=(10, 3), layout="constrained"), framer.layout
+    axes, rate = figure.subplots(), layout.sample_rate or 1
+    frequencies = np.fft.fftshift(np.fft.fftfreq(BINS)) * rate
+    for powers, colour, label in ((capture.peak, _ORANGE, "peak"), (capture.total / capture.count, _BLUE, "mean")):
+        axes.plot(frequencies, 10 * np.log10(np.fft.fftshift(powers) + 1e-30), color=colour, linewidth=1, label=label)
+    half = (1 + (framer.framing.rolloff or 0)) / 2 / layout.sps
+    axes.axvspan((layout.center - half) * rate, (layout.center + half) * rate, alpha=0.1, label="expected signal")
+    axes.set(xlabel="Hz" if layout.sample_rate else "cycles a sample", ylabel="dB", xlim=(-rate / 2, rate / 2))
+    axes.legend()
+    axes.grid(alpha=0.3)
+    return figure
+
+
+def _detection(capture: Capture, threshold: float) -> Figure:
+    figure = Figure(figsize=(10, 3), layout="constrained")
+    axes, (scores, samples) = figure.subplots(), zip(*sorted(capture.scores.values(), key=lambda p: p[1]), strict=True)
+    axes.plot(samples, scores, color=_BLUE, linewidth=0.7, label="best score")
+    axes.axhline(threshold, color="black", linestyle="--", label="needed for a frame")
+    axes.set(xlabel="sample", ylabel="score", ylim=(0, 1.15 * max(threshold, *scores)))
+    axes.legend(loc="upper right")
     return figure
 
 

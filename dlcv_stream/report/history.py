@@ -25,12 +25,13 @@ REASONS = {
     "silent": "The samples or the pilots are all zero.",
     "untrained": "Data came before any training.",
     "stale": "It relies on held training, and frames were lost since.",
-    "ambiguous-pilots": "The pilots cannot tell the layers apart.",
+    "ambiguous-pilots": "The pilots cannot tell the layers apart, or fit as well at another time or frequency.",
     "no-signal": "A layer's pilots are predicted no better than by chance.",
     "mismatch": "The data is unlike the training: an interferer, a new level, a lost phase or a wrong constellation.",
 }
 
-_MAX_POINTS, _MAX_LAYERS, _SYMBOLS_A_POINT = 512, 4, 24
+_MAX_POINTS = 512
+_SYMBOLS, _ALL_SYMBOLS = 6000, 1 << 17  # that are drawn, of one layer and of all
 
 
 class Point(NamedTuple):
@@ -40,7 +41,7 @@ class Point(NamedTuple):
     gamma: float
     noise_var: float
     mse: float | None
-    symbols: np.ndarray  # a few of the first layers'
+    symbols: np.ndarray  # some of each layer's, spread over the frame
     rules: dict[str, float]  # each one's MSE, or without the truth its noise_var
 
 
@@ -58,6 +59,7 @@ class StreamHistory:
 class History:
     def __init__(self) -> None:
         self.streams: defaultdict[str, StreamHistory] = defaultdict(StreamHistory)
+        self.lines: list[str] = []  # on the file as a whole
         self.trouble: list[tuple[object, ...]] = []
         self.frames = self.troubled = self.unshown = self.dropped = 0
 
@@ -81,15 +83,14 @@ class History:
         stream.frames += 1
 
     def _sample(self, stream: StreamHistory, result: Equalized, frame: Frame | None, equalizer: Any) -> None:
-        layers = np.moveaxis(result.symbols, -2, 0)[:_MAX_LAYERS]
-        layers = layers.reshape(len(layers), -1)
-        some = (
-            layers[:, :: layers.shape[1] // _SYMBOLS_A_POINT + 1].copy() if stream.points else layers[:, :2000].copy()
-        )
+        length = max(result.symbols.shape[-1] - (result.cut.spare if result.cut else 0), 1)
+        layers = np.moveaxis(result.symbols[..., :length], -2, 0)
+        some = share_of(layers.reshape(len(layers), -1), len(stream.points) + 1)
         rules = {}
         if frame and frame.pilots is not None and frame.rx_pilots is not None:
-            rules = {name: _error(frame, options) for name, options in RULES.items()}
-            stream.example = frame, replace(result, symbols=some), equalizer.state
+            stilled = _stilled(frame, result)
+            rules = {name: _error(stilled, options) for name, options in RULES.items()}
+            stream.example = stilled, replace(result, symbols=some), equalizer.state
         mse = None if result.mse is None or not result.mse.size else float(np.mean(result.mse))
         means = float(np.mean(result.gamma)), float(np.mean(result.noise_var))
         stream.points.append(Point(stream.frames, *means, mse, some, rules))
@@ -112,6 +113,22 @@ class Chronicled(Block):
         elif isinstance(answer, Lost):
             self._history.dropped += answer.count
         return [answer]
+
+
+def share_of(symbols: np.ndarray, frames: int) -> np.ndarray:
+    """The columns that one of so many frames adds to a picture."""
+    count = max(min(_SYMBOLS, _ALL_SYMBOLS // len(symbols)) // frames, 1)
+    return symbols[:, np.linspace(0, symbols.shape[1] - 1, min(count, symbols.shape[1])).astype(int)]
+
+
+def _stilled(frame: Any, result: Equalized) -> Any:
+    """A framer's frame without its carrier offset, which the other rules and the cost curves know nothing of."""
+    if not frame.cut or result.carrier_offset is None:
+        return frame
+    count, length = frame.rx_pilots.shape[-1], frame.rx_data.shape[-1]
+    pilots = np.arange(count) if frame.pilot_positions is None else np.asarray(frame.pilot_positions)
+    turns = np.exp(-2j * np.pi * np.mean(result.carrier_offset) * np.arange(count + length))
+    return replace(frame, rx_pilots=frame.rx_pilots * turns[pilots], rx_data=frame.rx_data * np.delete(turns, pilots))
 
 
 def _error(frame: Any, options: dict[str, Any]) -> float:

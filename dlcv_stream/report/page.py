@@ -21,11 +21,13 @@ th, td { text-align: left; padding: .2em 1.5em .2em 0; border-bottom: 1px solid 
 </style>"""
 
 
-def render(title: str, history: History) -> str:
+def render(title: str, history: History, pictures: Iterable[tuple[str, bytes]] = ()) -> str:
+    """`pictures` are of the file as a whole."""
     totals = f"{history.frames} frames; {history.troubled} in trouble; {history.dropped} dropped."
     if history.unshown:
         totals += f" The first {MAX_STREAMS} streams are shown; {history.unshown} frames belong to others."
     parts = [_HEAD, _tag("title", title), _tag("h1", title), _tag("p", totals)]
+    parts += [*(_tag("p", line) for line in history.lines), *_pictures(pictures)]
     for name, stream in history.streams.items():
         parts += [_tag("h2", f"Stream “{name}”" if name else "The stream"), *_stream(stream)]
     parts.append(_tag("h2", "Frames in trouble"))
@@ -40,9 +42,7 @@ def _stream(stream: StreamHistory) -> Iterator[str]:
     statuses = ", ".join(f"{count} {status}" for status, count in stream.statuses.most_common())
     thinned = f" One frame in {stream.step} is drawn." if stream.step > 1 else ""
     yield _tag("p", f"{stream.frames} frames: {statuses}.{thinned}")
-    for caption, png in figures_of(stream):
-        yield _tag("h3", caption)
-        yield f'<img alt="{html.escape(caption)}" src="data:image/png;base64,{base64.b64encode(png).decode()}">'
+    yield from _pictures(figures_of(stream))
     if compared := [point for point in stream.points if point.rules]:
         columns = {name: [point.rules[name] for point in compared] for name in RULES}
         columns["as equalized here"] = [point.noise_var if point.mse is None else point.mse for point in compared]
@@ -50,6 +50,12 @@ def _stream(stream: StreamHistory) -> Iterator[str]:
         yield _tag("h3", "Beside the other rules for γ")
         rows = [(name, f"{10 * np.log10(np.mean(errors) + 1e-30):.2f}") for name, errors in columns.items()]
         yield _table(("rule", f"{measure} in dB, over {len(compared)} frames"), rows)
+
+
+def _pictures(pictures: Iterable[tuple[str, bytes]]) -> Iterator[str]:
+    for caption, png in pictures:
+        yield _tag("h3", caption)
+        yield f'<img alt="{html.escape(caption)}" src="data:image/png;base64,{base64.b64encode(png).decode()}">'
 
 
 def _tag(name: str, text: object) -> str:

@@ -12,6 +12,7 @@ from . import pmt
 from .messages import Garbage, Message
 
 Format = Literal["dlcv", "stream", "tagged", "pdu"]
+OutputFormat = Literal["dlcv", "stream", "tagged", "pdu", "bytes"]
 
 _HEADER, _MAGIC, _VERSION = "<HBQQ", 0x5FF0, 1
 
@@ -103,17 +104,32 @@ def diagnostics(result: Equalized, interleaved: bool = False) -> dict[str, Any]:
     }
 
 
+def packets_of(result: Equalized) -> list[tuple[dict[str, Any], np.ndarray]]:
+    """Each layer's bytes, with the metadata of their PDU."""
+    if result.bytes is None or result.carrier_offset is None or not result.bytes.size:
+        return []
+    rows, offsets = result.bytes.reshape(-1, result.bytes.shape[-1]), result.carrier_offset.ravel().tolist()
+    shared = diagnostics(result) | {"packet_len": rows.shape[1]}
+    return [(shared | {"layer": m, "carrier_offset": offsets[m]}, row) for m, row in enumerate(rows)]
+
+
+def encode_packets(result: Equalized) -> list[bytes]:
+    return [_pdu(meta, result.meta, row) for meta, row in packets_of(result)]
+
+
+def _pdu(ours: dict[str, Any], meta: Any, vector: np.ndarray) -> bytes:
+    theirs = meta if _is_dictionary(meta) else pmt.serialize(None)
+    # A dictionary is a chain of entries that ends in nil, so ours can run on into theirs.
+    return pmt.serialize(pmt.Pair(ours, None))[:-2] + theirs + pmt.serialize(vector)
+
+
 def encode_symbols(result: Equalized, kind: str, offset: int) -> bytes:
     """The layers interleaved. `offset` counts the vectors sent before."""
     symbols = result.symbols.reshape(math.prod(result.symbols.shape[:-1]), -1).T.astype("<c8", order="C")
     if kind == "stream":
         return symbols.tobytes()
     if kind == "pdu":
-        theirs = result.meta if _is_dictionary(result.meta) else pmt.serialize(None)
-        # A dictionary is a chain of entries that ends in nil, so ours can run on into theirs.
-        return (
-            pmt.serialize(pmt.Pair(diagnostics(result, interleaved=True), None))[:-2] + theirs + pmt.serialize(symbols)
-        )
+        return _pdu(diagnostics(result, interleaved=True), result.meta, symbols)
     tags = [
         struct.pack("<Q", offset) + b"".join(map(pmt.serialize, (*tag, "dlcv"))) for tag in diagnostics(result).items()
     ]

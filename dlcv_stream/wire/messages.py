@@ -6,7 +6,7 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from ..checks import whole
+from ..checks import cut_of, whole
 from ..frames import Equalized, Frame, Unreadable
 from .arrays import STRAY_BYTES, decode_array, encode_array
 from .maps import read_map
@@ -17,7 +17,7 @@ MAX_NAME_BYTES = 255
 
 _FRAME_ARRAYS = ("pilots", "rx_pilots", "rx_data", "tx_data", "pilot_positions")
 _LABEL_TYPES = {"seq": (int,), "start": (int,), "time": (float, int)}
-_FRAME_FIELDS = ("v", "meta", "constellation", "reset", *_LABEL_TYPES, *_FRAME_ARRAYS)
+_FRAME_FIELDS = ("v", "meta", "constellation", "reset", "cut", *_LABEL_TYPES, *_FRAME_ARRAYS)
 _RESULT_FIELDS = tuple(field.name for field in fields(Equalized))
 _PER_LINK = ("gamma", "alpha", "method", "memory", "status", "age")
 _OPTIONAL_ARRAYS = ("carrier_offset", "dc_offset", "power", "llrs", "mse")
@@ -69,6 +69,8 @@ def encode(item: Message | Frame | Unreadable | Equalized, weights: bool = False
     for name in ("meta", "start", "time"):
         if (value := getattr(item, name)) is not None:
             body[name] = value
+    if item.cut:
+        body["cut"] = item.cut._asdict()
     return Message(item.stream, msgpack.packb(body, default=_plain, unicode_errors=STRAY_BYTES), item.arrival)
 
 
@@ -104,7 +106,9 @@ def decode_result(message: Message) -> Equalized:
         values = {name: body[name] for name in _RESULT_FIELDS if name in body}
         for name, value in values.items():
             if isinstance(value, dict) and name != "meta":
-                values[name] = decode_array(name, value)
+                values[name] = cut_of(value) if name == "cut" else decode_array(name, value)
+        if "bytes" in values:
+            values["bytes"] = values["bytes"].view(np.uint8)
         values.update(stream=message.stream, arrival=message.arrival)
         result = Equalized(**values)
         if leading := result.symbols.shape[:-2]:
@@ -125,6 +129,8 @@ def _fill(frame: Frame, body: dict[Any, Any]) -> None:
                 raise ValueError(f"{name} must be {'a number' if name == 'time' else 'an integer'}")
         elif name == "constellation":
             frame.constellation = decode_constellation(value)
+        elif name == "cut":
+            frame.cut = cut_of(value)
         elif name == "reset":
             if value not in (True, False):
                 raise ValueError("reset must be true or false")
@@ -195,8 +201,9 @@ def _result_body(result: Equalized, weights: bool) -> dict[str, Any]:
     for name in _OPTIONAL_ARRAYS:
         if (value := getattr(result, name)) is not None:
             body[name] = encode_array(value)
-    if result.bits is not None:
-        body["bits"] = encode_array(result.bits.view(np.int8))
+    for name in ("bits", "bytes"):
+        if (value := getattr(result, name)) is not None:
+            body[name] = encode_array(value.view(np.int8))
     if weights and result.weights is not None:
         body["weights"] = encode_array(result.weights)
     if result.error is not None:

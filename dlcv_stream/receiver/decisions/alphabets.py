@@ -53,6 +53,16 @@ def alphabets_of(constellation: Any) -> Alphabets:
     return Alphabets(points, shapes)
 
 
+def carries_bits(alphabets: Alphabets) -> bool:
+    """Whether there are constellations, and each has 2ᴷ points."""
+    return len(alphabets.shapes) > 0 and not any(count & (count - 1) for count in alphabets.shapes["points"].tolist())
+
+
+def most_bits(alphabets: Alphabets) -> int:
+    """In a symbol of any layer."""
+    return max(((count.bit_length() - 1) * (1 + square) for count, square, *_ in alphabets.shapes.tolist()), default=0)
+
+
 def _figures(points: np.ndarray) -> tuple[Any, ...]:
     """The fields of an `Alphabet`, from `power` on."""
     powers, gaps = abs(points) ** 2, abs(points[:, None] - points) ** 2

@@ -22,7 +22,7 @@ from ..quality import Quality
 from ..state import record
 from .alphabets import Alphabet, Alphabets, alphabet_of
 
-MAX_OFFSET = 0.05 * math.tau  # radians a symbol
+MAX_OFFSET = 0.05 * math.tau  # radians a symbol, each way from the offset that acquisition found
 
 
 class Training(NamedTuple):

@@ -55,7 +55,8 @@ def measure_offsets(trial: Trial, layers: Array) -> tuple[Array, Array]:
         _, power, along = row_sums(quality.estimates, sent, m)
         if gain * length * power > 0:
             left = max(estimated - along.real**2 / power - shared.imag**2 / length, ROUNDING * estimated) + TINY
-            offsets[m] = min(max(offsets[m] + shared.imag / (gain * length), -2 * MAX_OFFSET), 2 * MAX_OFFSET)
+            distance = offsets[m] + shared.imag / (gain * length) - layers[m].centre
+            offsets[m] = layers[m].centre + min(max(distance, -2 * MAX_OFFSET), 2 * MAX_OFFSET)
             # On few pilots a small error is often luck, and such a frame must not outweigh the others.
             usual = min(layers[m].expected, 1.0) if layers[m].precision > 0 else 0.0
             variance = left / (gain * gain * (quality.freedom - 0.5))
@@ -75,7 +76,7 @@ def is_off(trial: Trial, offsets: Array, precisions: Array) -> bool:
 
 
 @kernel
-def search_pilots(trial: Trial, layer: int) -> tuple[float, Array]:
+def search_pilots(trial: Trial, layer: int, centre: float) -> tuple[float, Array]:
     """The shift of one layer's offset, or with `layer` −1 of all, under which the inputs explain the pilots best.
 
     Also the nats that each layer promises to gain by its own best shift. One layer is judged by what the others' pilots
@@ -85,7 +86,7 @@ def search_pilots(trial: Trial, layer: int) -> tuple[float, Array]:
     for i in range(1, len(instants)):
         spacing = min(spacing, instants[i] - instants[i - 1])
     present = trial.candidate.offsets[layer] if layer >= 0 else trial.candidate.offsets.mean()
-    best, reach, span = -present, min(MAX_OFFSET, math.pi / spacing), _FIRST_SPAN * spacing
+    best, reach, span = centre - present, min(MAX_OFFSET, math.pi / spacing), _FIRST_SPAN * spacing
     promises = vector(len(trial.candidate.offsets))
     while True:
         count = np.searchsorted(instants, instants[0] + span)
@@ -198,7 +199,7 @@ def search_data(segment: Segment, reading: Reading, row: int, alphabet: Alphabet
     A symbol raised to its constellation's order of symmetry keeps no modulation, and turns that much faster.
     """
     this, start = reading.rows[row], segment.known.argmin()
-    values = reading.estimates[row, start : start + _SEARCHED].copy()
+    values, centre = reading.estimates[row, start : start + _SEARCHED].copy(), segment.layers[this.layer].centre
     for i in range(len(values)):
         size = this.gain * math.exp(reading.track[row, start + i].real) * math.sqrt(alphabet.peak)
         value = scaled(values[i], (1 - segment.known[start + i]) / max(size, math.sqrt(abs2(values[i]))))
@@ -207,9 +208,9 @@ def search_data(segment: Segment, reading: Reading, row: int, alphabet: Alphabet
     side = int(alphabet.order * MAX_OFFSET / step) + 1
     powers = vector(padded(2 * side + 1))
     for k in range(0, len(powers), WIDTH):
-        cos, sin = cis((counting() + (k - side)) * step)
+        cos, sin = cis((counting() + (k - side)) * step + alphabet.order * centre)
         real = imag = splat(0.0)
         for value in values:
             real, imag = real * cos - imag * sin + value.real, real * sin + imag * cos + value.imag
         store(powers, k, real * real + imag * imag, WIDTH)
-    return (_peak(powers[: 2 * side + 1]) - side) * step / alphabet.order
+    return centre + (_peak(powers[: 2 * side + 1]) - side) * step / alphabet.order

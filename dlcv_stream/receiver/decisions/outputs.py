@@ -36,10 +36,19 @@ _QUARTER_TURN = 2.0  # the error of a symbol whose phase is unknown, over its po
 
 @kernel
 def put_out(
-    state: State, link: int, segment: Segment, reading: Reading, trusted: Array, start: int, out: Result, share: float
+    state: State,
+    link: int,
+    segment: Segment,
+    reading: Reading,
+    trusted: Array,
+    spare: Array,
+    start: int,
+    out: Result,
+    share: float,
 ) -> bool:
     """Write the segment's data from column `start` on, which is this `share` of the frame's, and carry the model.
 
+    `spare` (M, k) are the weights' outputs on symbols that follow it, and had no say in it.
     Returns whether any layer contradicts its pilots or its constellation.
     """
     layers, lead, length = segment.layers, segment.lead, len(segment.known)
@@ -76,6 +85,10 @@ def put_out(
         out.noise_vars[m] += share * sum_of(variances[:count]) / count
         for i in range(count if out.variances.shape[1] else 0):
             out.variances[m, start + i] = variances[i]
+        for i in range(spare.shape[1]):
+            spare[m, i] *= cmath.exp(-track[-1] - 1j * offset * (i + 1)) * (out.gains[m] / gain)
+            if out.variances.shape[1]:
+                out.variances[m, start + count + i] = variances[count - 1]
 
         for i in range(length - tail, length):  # at the last level, so that no step is found twice
             size = math.exp(track[-1].real - track[i].real) if row.stepped or row.wanders else 1.0
@@ -88,6 +101,7 @@ def put_out(
             layer.precision = 0.0
     state.links[link].tail = tail
     write(out.symbols, start, symbols)
+    write(out.symbols, start + symbols.shape[1], spare)
     return contradicts
 
 

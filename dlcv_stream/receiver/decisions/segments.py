@@ -6,6 +6,8 @@ from ...compiled.matrices import (
     adjoint,
     assign,
     matrix,
+    product,
+    resized,
     vector,
 )
 from ...compiled.precision import length_of, read
@@ -34,7 +36,7 @@ def receive(state: State, link: int, training: Training, kept: Array, task: Task
 
     Returns whether the data contradicts the training or the constellation, and whether decisions proved every layer.
     """
-    layers, length = state.layers[link], length_of(task.data)
+    layers, length = state.layers[link], length_of(task.data) - state.links[link].spare
     count = -(-length // max(_SEGMENT, _SEGMENT_PER_INPUT * (state.filters.shape[2] - 1)))
     places = _place_pilots(training, layers)
     start = used = 0
@@ -53,13 +55,24 @@ def receive(state: State, link: int, training: Training, kept: Array, task: Task
             reading = improve(state, link, segment, reading, task.rule, trusted, pilots > 0 and not used)
         for m in range(len(layers)):
             proven &= trusted[m] > 0 and is_evident(segment, reading, m)
-        contradicts |= put_out(state, link, segment, reading, trusted, start, out, (stop - start) / length)
+        spare = _outputs(state, link, task, stop, length_of(task.data) if stop >= length else stop)
+        contradicts |= put_out(state, link, segment, reading, trusted, spare, start, out, (stop - start) / length)
         start, used = stop, pilots
     freedom = task.axes * max(state.links[link].freedom, 1.0)
     for m, layer in enumerate(layers):
         price = DOUBT if may_be_tone(layer) else PRICE  # such pilots prove less
         contradicts |= layer.unit != 1 or exceeds(out.noise_vars[m], task.axes * length, layer.expected, freedom, price)
     return contradicts, proven
+
+
+@kernel
+def _outputs(state: State, link: int, task: Task, start: int, stop: int) -> Array:
+    filters = state.filters[link]
+    if start == stop:
+        return matrix(len(filters), 0)
+    inputs = resized(read(task.data, start, stop), filters.shape[1], stop - start)
+    inputs[-1].fill(state.links[link].constant)
+    return product(filters, inputs)
 
 
 @kernel

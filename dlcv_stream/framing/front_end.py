@@ -1,0 +1,113 @@
+"""From a capture's samples to those of its signal: tuned, filtered, and taken at any instants.
+
+Nothing here has a state. Each value is a function of the samples around its instant, so a burst can be read again at its
+own frequency and clock, and indices, tags and gaps stay those of the capture.
+"""
+
+import functools
+import math
+
+import numpy as np
+
+from ..compiled.functions import cis, load_parts
+from ..compiled.jit import entry
+from ..compiled.lanes import WIDTH, counting, load, splat, store, total
+from ..compiled.matrices import Array, blank, padded
+from .buffer import SampleBuffer
+from .layout import Layout
+
+_TIMINGS = 1024  # in a symbol: the nearest of so many errs by less than −55 dB
+_LEAST_REACH, _MOST_REACH = 6, 32  # symbols each way. A pulse's tails last about 2/rolloff.
+_CUTOFF = 1.0  # symbol rates, where the pulse is unknown: all that two samples a symbol can hold
+
+
+class FrontEnd:
+    """Samples that need no filter, and whose taps are given, are passed as they are.
+
+    Attributes:
+        filters: It does not pass them as they are.
+        rate: The samples a symbol that frames are cut from.
+        phases: The timings in a symbol that are worth telling apart.
+        reach: Samples that it reads on each side of an instant.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        sps, rolloff, self._center = layout.sps, layout.framing.rolloff, layout.center
+        self.sps: float = sps
+        self.filters = bool(rolloff or self._center or sps % 1 or (sps > 1 and not layout.taps))
+        self.rate, self.phases = (2, 4) if self.filters and sps > 1 else (sps, sps)
+        self._table = _pulses(sps, rolloff) if self.filters else np.empty((0, 0))
+        self.reach = self._table.shape[1] // 2 + self.filters
+
+    def is_real(self, buffer: SampleBuffer) -> bool:
+        return buffer.dtype.kind != "c" and not self._center
+
+    def read(self, buffer: SampleBuffer, start: int, first: float, step: float, count: int, offset: float) -> Array:
+        """(N, count) at the instants start + first + k·step, through a filter that is centred on `offset`.
+
+        That is in cycles a symbol, and stays in the samples: the receiver turns its targets, so that DC stays constant.
+        """
+        if not self.filters:
+            start += round(first)
+            return buffer.window(start, start + (count - 1) * round(step) + 1)[:, :: round(step)]
+        low = math.floor(first) - self.reach
+        window = buffer.window(start + low, start + math.floor(first + (count - 1) * step) + self.reach + 1)
+        out, phase = np.empty((len(window), count), complex), self._center * (start + low - buffer.first) % 1
+        turns = (math.tau * cycles for cycles in (phase, self._center, offset / self.sps))
+        _resample(np.ascontiguousarray(window, complex), self._table, float(first - low), float(step), *turns, out)
+        return out
+
+
+@functools.lru_cache(maxsize=8)
+def _pulses(sps: float, rolloff: float | None) -> Array:
+    """The filter's taps for each of many instants between two samples, with a gain of 1 at DC."""
+    symbols = min(max(2 / rolloff, _LEAST_REACH), _MOST_REACH) if rolloff else _LEAST_REACH
+    half, timings = math.ceil(max(symbols * sps, 2 * _LEAST_REACH) / 4) * 4, math.ceil(_TIMINGS / sps)
+    ticks = np.arange(-half * timings, half * timings + 1)
+    if rolloff:
+        pulse = root_raised_cosine(ticks / (timings * sps), rolloff)
+    else:
+        from scipy.signal import firwin
+
+        cutoff = min(_CUTOFF, sps / 2)
+        pulse = firwin(len(ticks), cutoff, window=("kaiser", 6), fs=timings * sps)
+    table = pulse[np.arange(timings + 1)[:, None] + timings * np.arange(2 * half)[::-1]]
+    return table / table.sum(1).mean()
+
+
+def root_raised_cosine(t: Array, rolloff: float) -> Array:
+    """At times in symbols. As a sum of sincs, it has no point where 0 is divided by 0."""
+    edges = (np.sinc(rolloff * t + sign / 4) * np.cos(np.pi * (t + sign / 4)) for sign in (1, -1))
+    return (1 - rolloff) * np.sinc((1 - rolloff) * t) + rolloff * sum(edges)
+
+
+@entry
+def _resample(
+    window: Array, table: Array, first: float, step: float, phase: float, center: float, offset: float, out: Array
+) -> None:
+    """Mix down by center + offset, filter, and mix up by the offset again. All three are in radians."""
+    (channels, length), width, timings = window.shape, table.shape[1], len(table) - 1
+    room, turn = padded(length), center + offset
+    planes = blank(2 * room * channels)
+    for i in range(0, length, WIDTH):
+        cos, sin = cis((counting() + i) * turn + phase) if turn or phase else (splat(1.0), splat(0.0))
+        for n in range(channels):
+            real, imag = load_parts(window, n * length + i, length - i)
+            store(planes, 2 * n * room + i, real * cos + imag * sin, WIDTH)
+            store(planes, (2 * n + 1) * room + i, imag * cos - real * sin, WIDTH)
+    backs = blank(2 * WIDTH)
+    for k in range(out.shape[1]):
+        if k % WIDTH == 0:
+            cos, sin = cis(((counting() + k) * step + first) * offset)
+            store(backs, 0, cos, WIDTH)
+            store(backs, WIDTH, sin, WIDTH)
+        instant = first + k * step
+        at, row = int(instant) - width // 2 + 1, int(instant % 1 * timings + 0.5) * width
+        back = complex(backs[k % WIDTH], backs[WIDTH + k % WIDTH])
+        for n in range(channels):
+            real = imag = splat(0.0)
+            for j in range(0, width, WIDTH):
+                taps = load(table, row + j)
+                real += taps * load(planes, 2 * n * room + at + j)
+                imag += taps * load(planes, (2 * n + 1) * room + at + j)
+            out[n, k] = complex(total(real), total(imag)) * back

@@ -1,0 +1,249 @@
+"""The scan over all times and frequencies, which names the few places that are worth an exact test.
+
+Its measure is the share of the pilots that least squares explains. All frequencies share the inputs' Gram matrix.
+Long pilots are taken in pieces whose shares add up, so the frequencies do not grow in number with their length.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compiled.jit import entry, inlined, kernel
+from ..compiled.lanes import WIDTH, Lanes, below, larger, load, splat, store
+from ..compiled.matrices import Array, table, tiles
+from .fitting import LOUDEST
+
+RUN = 64  # places that share sliding sums; each run starts afresh, so rounding cannot pile up
+BLOCK = RUN * WIDTH
+
+_PIECE, _LEAST_PIECE = 96, 8  # pilots
+_STEP = 0.6  # of a spectral line's width: between two frequencies the share falls to three quarters
+_MOST_STEPS = 128  # each way. Only a few pilots, far apart and uneven, would need more.
+_LEAST_KEPT = 0.1  # of a piece, once DC is taken out; or of its even share of the energy
+_TOGETHER = 4  # frequencies that `tiles` sums at once
+
+
+class Comb(NamedTuple):
+    """Q pieces of pilots, as U pairs that lie evenly about each one's middle, for F frequencies.
+
+    The two of a pair, and the frequencies f and −f, share their multiplications. The first F/2 are the positive ones.
+    """
+
+    pairs: Array  # (U, 2) places
+    pilots: Array  # (U, 2) conjugated, of unit length in each piece
+    bounds: Array  # (Q + 1,) in U
+    cosines: Array  # (F/4, U), two frequencies in each complex number
+    sines: Array
+    means: Array  # (Q, F): what a constant input gives, over the number of pilots
+    scales: Array  # (Q, F): 1 over the share of the piece that is not constant
+
+
+def pieces_of(places: Array) -> list[slice]:
+    """Halves, cut at the widest gap, until each is short."""
+    gaps = np.diff(places)[_LEAST_PIECE - 1 : len(places) - _LEAST_PIECE]
+    if not len(gaps) or places[-1] - places[0] < _PIECE * np.median(np.diff(places)):
+        return [slice(0, len(places))]
+    at = _LEAST_PIECE + int(np.argmax(gaps - abs(np.linspace(-0.5, 0.5, len(gaps)))))
+    return [*pieces_of(places[:at]), *(slice(at + part.start, at + part.stop) for part in pieces_of(places[at:]))]
+
+
+def frequencies_for(places: Array, reach: float) -> Array:
+    """Cycles a symbol, from 0 to within half a step of `reach`."""
+    step = _STEP / max(places[piece][-1] - places[piece][0] + 1 for piece in pieces_of(places))
+    count = min(math.ceil((reach / step + 0.5) / _TOGETHER) * _TOGETHER, _MOST_STEPS)
+    rising = np.arange(count) * min(reach / (count - 0.5), step)
+    return np.r_[rising, -rising]
+
+
+def comb_of(basis: Array, places: Array, frequencies: Array, constant: float) -> tuple[Comb, Array]:
+    """Also how many pieces count at each frequency."""
+    pairs, pilots, distances, bounds, means = [], [], [], [0], []
+    for piece in pieces_of(places):
+        here = places[piece]
+        instants = here - (here[0] + here[-1]) / 2
+        apart, pair = np.unique(abs(instants), return_inverse=True)
+        for row in basis[:, piece]:
+            if (norm := np.linalg.norm(row)) ** 2 > _LEAST_KEPT * len(here) / len(places):
+                pairs.append(np.zeros((len(apart), 2), np.int64))
+                pilots.append(np.zeros((len(apart), 2), complex))
+                side = (instants > 0).astype(int)
+                pairs[-1][pair, side], pilots[-1][pair, side] = here, row.conj() / norm
+                distances.append(apart)
+                bounds.append(bounds[-1] + len(apart))
+                means.append(np.exp(-2j * np.pi * np.outer(frequencies, instants)) @ row.conj() / norm * constant)
+    angles = 2 * np.pi * np.outer(frequencies[: len(frequencies) // 2], np.concatenate(distances))
+    cosines, sines = (wave(angles[::2]) + 1j * wave(angles[1::2]) for wave in (np.cos, np.sin))
+    kept = 1 - abs(np.array(means)) ** 2 / len(places)
+    scales = 1 / np.maximum(kept, _LEAST_KEPT)
+    parts = np.concatenate(pairs), np.concatenate(pilots), np.array(bounds), cosines, sines
+    return Comb(*parts, np.array(means) / len(places), scales), (kept * scales).sum(0)
+
+
+@entry
+def scan(
+    series: Array,
+    first: int,
+    rate: int,
+    taps: int,
+    places: Array,
+    constant: float,
+    comb: Comb,
+    inverse_levels: Array,
+    out: Array,
+) -> None:
+    """For the inputs series[:, first + rate·(p + places + j)], j < taps, and each p of whole blocks.
+
+    out[0, p] is the greatest share over its level, for the middle tap alone or all taps (`inverse_levels` (2, F)), and
+    out[1, p] the frequency's index. Each lane takes one run of a block.
+    """
+    channels, (pieces, count) = len(series), comb.means.shape
+    inputs, reach = channels * taps, places[-1] + taps + RUN
+    samples = table(reach * channels, 2 * WIDTH)  # by time, then channel; real lanes, then imaginary
+    sums, factor = table(inputs * (inputs + 1), 2 * WIDTH), table(inputs * (inputs + 1), 2 * WIDTH)
+    size = pieces * count * channels
+    correlations, work = table(taps * size, 2 * WIDTH), table(max(2 * len(comb.pairs), inputs), 2 * WIDTH)
+    order, found = np.empty(inputs, np.int64), table(2, WIDTH)
+    sources = order.copy()
+    for i in range(inputs):  # the middle tap first
+        order[i] = (i + taps // 2 * channels) % inputs
+    for block in range(0, out.shape[1], BLOCK):
+        _spread(samples, series, first + rate * block, rate)
+        sums.fill(0.0)
+        for place in places:
+            _add_outer(sums, samples, place * channels, inputs, 1.0)
+        for tap in range(taps - 1):
+            _correlate(correlations, tap * size, samples, tap, channels, comb, work)
+        floor = splat(1e-250)
+        for step in range(RUN):
+            _correlate(correlations, (step + taps - 1) % taps * size, samples, step + taps - 1, channels, comb, work)
+            for i in range(inputs):  # against silence, and against what a loud sample leaves of its rounding
+                floor = larger(floor, 1e-11 * _get(sums, i * inputs + i)[0])
+                sources[i] = (step + order[i] // channels) % taps * size + order[i] % channels
+            _factor(factor, sums, order, constant / len(places), floor)
+            _best_share(found, factor, correlations, sources, channels, comb, inverse_levels, work)
+            for lane in range(WIDTH):
+                out[0, block + lane * RUN + step], out[1, block + lane * RUN + step] = found[0, lane], found[1, lane]
+            for i, place in enumerate(places):  # each stretch of adjacent pilots slides on by one
+                if i == 0 or places[i - 1] != place - 1:
+                    _add_outer(sums, samples, (step + place) * channels, inputs, -1.0)
+                if i == len(places) - 1 or places[i + 1] != place + 1:
+                    _add_outer(sums, samples, (step + place + 1) * channels, inputs, 1.0)
+
+
+@inlined
+def _get(values: Array, index: int) -> tuple[Lanes, Lanes]:
+    return load(values, 2 * WIDTH * index), load(values, 2 * WIDTH * index + WIDTH)
+
+
+@inlined
+def _put(values: Array, index: int, real: Lanes, imag: Lanes) -> None:
+    store(values, 2 * WIDTH * index, real, WIDTH)
+    store(values, 2 * WIDTH * index + WIDTH, imag, WIDTH)
+
+
+@kernel
+def _spread(samples: Array, series: Array, first: int, rate: int) -> None:
+    channels = len(series)
+    for t in range(len(samples) // channels):
+        for n in range(channels):
+            for lane in range(WIDTH):
+                value = series[n, first + rate * (lane * RUN + t)]
+                usable = abs(value.real) + abs(value.imag) < LOUDEST
+                samples[t * channels + n, lane] = value.real if usable else 0.0
+                samples[t * channels + n, WIDTH + lane] = value.imag if usable else 0.0
+
+
+@kernel
+def _add_outer(sums: Array, samples: Array, first: int, inputs: int, sign: float) -> None:
+    """sums += sign·y yᴴ, lower triangle, for the inputs that start at `first`. A last row sums y."""
+    for i in range(inputs):
+        (a, b), (real, imag) = _get(samples, first + i), _get(sums, inputs * inputs + i)
+        a, b = sign * a, sign * b
+        _put(sums, inputs * inputs + i, real + a, imag + b)
+        for j in range(i + 1):
+            (c, d), (real, imag) = _get(samples, first + j), _get(sums, i * inputs + j)
+            _put(sums, i * inputs + j, real + a * c + b * d, imag + b * c - a * d)
+
+
+@kernel
+def _correlate(out: Array, at: int, samples: Array, step: int, channels: int, comb: Comb, work: Array) -> None:
+    """Each channel with each piece at each frequency."""
+    pairs, half = len(comb.pairs), comb.means.shape[1] // 2
+    for q in range(len(comb.means)):
+        low, depth = comb.bounds[q], comb.bounds[q + 1] - comb.bounds[q]
+        for n in range(channels):
+            for u in range(depth):
+                early, late = comb.pilots[low + u, 0], comb.pilots[low + u, 1]
+                a, b = _get(samples, (step + comb.pairs[low + u, 0]) * channels + n)
+                c, d = _get(samples, (step + comb.pairs[low + u, 1]) * channels + n)
+                a, b = a * early.real - b * early.imag, a * early.imag + b * early.real
+                c, d = c * late.real - d * late.imag, c * late.imag + d * late.real
+                _put(work, 2 * u, c + a, d + b)
+                _put(work, 2 * u + 1, c - a, d - b)
+            for f in range(0, half, _TOGETHER):
+                rows = f // 2 * pairs + low, (f // 2 + 1) * pairs + low
+                even = tiles(comb.cosines, rows[0], rows[1], work, 0, 4 * WIDTH, depth, True)
+                odd = tiles(comb.sines, rows[0], rows[1], work, 2 * WIDTH, 4 * WIDTH, depth, True)
+                for k in range(_TOGETHER):
+                    index = at + (q * 2 * half + f + k) * channels + n
+                    _put(out, index, even[0][k] + odd[1][k], even[1][k] - odd[0][k])
+                    _put(out, index + half * channels, even[0][k] - odd[1][k], even[1][k] + odd[0][k])
+
+
+@kernel
+def _factor(factor: Array, sums: Array, order: Array, dc_weight: float, floor: Lanes) -> None:
+    """L D Lᴴ of the Gram matrix without its mean, with 1/D on the diagonal. A last row has the inputs' sums."""
+    size = len(order)
+    for i in range(size):
+        a, b = _get(sums, size * size + order[i])
+        _put(factor, size * size + i, a, b)
+        a, b = a * dc_weight, b * dc_weight
+        for j in range(i + 1):
+            c, d = _get(sums, size * size + order[j])
+            real, imag = _get(sums, max(order[i], order[j]) * size + min(order[i], order[j]))
+            imag = imag if order[i] >= order[j] else 0.0 - imag
+            _put(factor, i * size + j, real - a * c - b * d, imag - b * c + a * d)
+    for k in range(size):
+        inverse = 1.0 / (larger(_get(factor, k * size + k)[0], 0.0) + floor)
+        _put(factor, k * size + k, inverse, inverse)
+        for i in range(size - 1, k, -1):
+            a, b = _get(factor, i * size + k)
+            a, b = a * inverse, b * inverse
+            for j in range(k + 1, i + 1):
+                (c, d), (real, imag) = _get(factor, j * size + k), _get(factor, i * size + j)
+                _put(factor, i * size + j, real - a * c - b * d, imag - b * c + a * d)
+            _put(factor, i * size + k, a, b)
+
+
+@kernel
+def _best_share(
+    found: Array,
+    factor: Array,
+    correlations: Array,
+    sources: Array,
+    channels: int,
+    comb: Comb,
+    inverse_levels: Array,
+    work: Array,
+) -> None:
+    size, (pieces, count) = len(sources), comb.means.shape
+    best = index = splat(0.0)
+    for f in range(count):
+        middle = others = splat(0.0)
+        for q in range(pieces):
+            mean, scale = comb.means[q, f], comb.scales[q, f]
+            for i in range(size):
+                real, imag = _get(correlations, sources[i] + (q * count + f) * channels)
+                a, b = _get(factor, size * size + i)
+                real, imag = real - a * mean.real + b * mean.imag, imag - a * mean.imag - b * mean.real
+                for j in range(i):
+                    (a, b), (c, d) = _get(factor, i * size + j), _get(work, j)
+                    real, imag = real - a * c + b * d, imag - a * d - b * c
+                _put(work, i, real, imag)
+                share = (real * real + imag * imag) * (_get(factor, i * size + i)[0] * scale)
+                middle, others = (middle + share, others) if i < channels else (middle, others + share)
+        ratio = larger(middle * inverse_levels[0, f], (middle + others) * inverse_levels[1, f])
+        index, best = index + below(best, ratio) * (float(f) - index), larger(best, ratio)
+    store(found, 0, best, WIDTH)
+    store(found, WIDTH, index, WIDTH)
