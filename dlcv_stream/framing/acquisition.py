@@ -56,7 +56,8 @@ class Acquirer:
         if framing.conjugate and np.iscomplexobj(layout.pilots):
             self.bases += [basis.conj() for basis in self.bases]
         length, self._layers = len(self.places), max(map(len, self.bases))
-        self.constant = float(not any(len(b) == 1 and abs(b.sum()) ** 2 > length / 2 for b in self.bases))
+        steady = [len(basis) for basis in self.bases if np.linalg.norm(basis.sum(1)) ** 2 > length / 2]
+        self.constant, self._has_steady_layer = float(1 not in steady), min(steady, default=1) > 1
         self.length = length - int(self.constant)
         # Taps gather the energy of other paths, but each one spends a pilot on fitting noise.
         wanted = (
@@ -96,9 +97,11 @@ class Acquirer:
 
     def detect(self, buffer: SampleBuffer, start: int, timing: float, offset: float, width: float, which: int) -> Lock:
         """Test a place that the scan has named, with an offset that is right to within `width`."""
-        best = self._fit(buffer, start, timing, self._radius, offset, width, which)
-        if not best.margin > 1:
-            return self._lock(best, which)
+        best = test = self._fit(buffer, start, timing, self._radius, offset, width, which, testing=True)
+        if not test.margin > 1:
+            return self._lock(test, which)
+        if self._has_steady_layer:  # DC must not pass for a frame, but once there is one, that layer helps to place it
+            best = self._fit(buffer, start, timing, self._layout.pilot_span / 4, 0.0, self.reach, which)
         fits, leaders = [best], []
         while best not in leaders:  # Zadoff-Chu and repeating pilots fit almost as well elsewhere: only their ends tell
             leaders.append(best)
@@ -110,7 +113,7 @@ class Acquirer:
             best = min(fits, key=functools.partial(self._lead, best))
         others = (fit for fit in fits if not self._is_same(fit, best.timing, best.offset))
         ambiguous = any(self._lead(best, fit) < PRICE for fit in others)
-        return self._lock(best, which)._replace(margin=fits[0].margin, ambiguous=ambiguous)
+        return self._lock(best, which)._replace(margin=test.margin, ambiguous=ambiguous)
 
     def _is_same(self, fit: _Fit, timing: float, offset: float) -> bool:
         return abs(fit.timing - timing) < 0.75 * self._front.sps and abs(fit.offset - offset) < _FINE * self._step / 2
@@ -154,7 +157,15 @@ class Acquirer:
         return Lock(fit.timing, fit.offset, fit.scores[fit.echoes], fit.margin, False, swapped)
 
     def _fit(
-        self, buffer: SampleBuffer, start: int, timing: float, radius: float, offset: float, width: float, which: int
+        self,
+        buffer: SampleBuffer,
+        start: int,
+        timing: float,
+        radius: float,
+        offset: float,
+        width: float,
+        which: int,
+        testing: bool = False,
     ) -> _Fit:
         """The best within `radius` symbols and `width` cycles a symbol; with no offset, unless that is proven."""
         side, middle = (
@@ -163,7 +174,7 @@ class Acquirer:
         )
         offsets = np.arange(middle - side, middle + side + 2) * self._step
         offsets[-1] = 0.0
-        values = self._scores(buffer, start, timing, radius, offsets, self.bases[which])
+        values = self._scores(buffer, start, timing, radius, offsets, self.bases[which], testing)
         one, every = values.max(1).tolist()
         tops, extra = (max(one), max(every)), self._layers * (self._inputs[1] - self._inputs[0])
         margin = max(
@@ -191,7 +202,14 @@ class Acquirer:
         return best + (before - after) / (2 * (before + after - 2 * here) or math.inf)
 
     def _scores(
-        self, buffer: SampleBuffer, start: int, timing: float, radius: float, offsets: Array, basis: Array
+        self,
+        buffer: SampleBuffer,
+        start: int,
+        timing: float,
+        radius: float,
+        offsets: Array,
+        basis: Array,
+        testing: bool = False,
     ) -> Array:
         """(one tap or all, timings, offsets)"""
         front, places = self._front, self._spaced[: basis.shape[1]]
@@ -202,7 +220,8 @@ class Acquirer:
         series = front.read(buffer, start, first, step, 2 * (side + lead) + int(places[-1]) + 1, centre)
         starts = np.arange(lead, lead + 2 * side + 1, self._stride)
         out, angles = np.empty((2, len(starts), len(offsets))), offsets * (math.tau / front.phases)
-        scores(np.ascontiguousarray(series, complex), starts, self._lags, places, basis, angles, self.constant, out)
+        constant = self.constant * (testing or not self._has_steady_layer)
+        scores(np.ascontiguousarray(series, complex), starts, self._lags, places, basis, angles, constant, out)
         return out
 
 

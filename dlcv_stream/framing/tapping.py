@@ -15,6 +15,7 @@ REACH = 32  # taps on either side of the symbol's own
 
 _MOST_INPUTS = 128
 _SPENT = 0.75  # of the pilots: with more inputs that are free of each other, too few are left to judge by
+_TONE = 0.6  # of a layer's energy; random pilots foretell M/T of it, and no echoes can be afforded by then
 _PATIENCE = 16  # frames that a choice is kept without a contest, while its error stays as it was
 _SKEWS = 0.5, 0.8, 0.2  # the share of the taps that come after the symbol's own
 _PULSE = 9  # taps that cover most of a pulse
@@ -73,11 +74,12 @@ class Tapper:
         self._causal = framing.delay == 0 and not layout.taps
         self._cheap = _CHEAP if framing.rolloff else _CHEAP_UNMATCHED
         self._most_groups = min(_SPENT * self._length * min(rate, 2), _MOST_INPUTS) / channels
+        self._tonal = any(_has_a_tone(pilots, layout.positions) for pilots in layout.pilots)
         self._held, self._age, self._usual, self._loading = _ONE_TAP, _PATIENCE, 0.0, 0.0
 
     def choose(self, training: Training) -> tuple[Taps, Filter]:
         training = training._replace(after=0) if self._causal else training
-        conjugating = (self._forced or self._may_conjugate) and trains_conjugates(training, self._places / self._rate)
+        conjugating = (self._forced or self._may_conjugate) and _trains_conjugates(training.pilots)
         forced, held = conjugating and self._forced, _taps_of(self._held)
         keeps = held.delay <= training.after and (conjugating if held.conjugate else not forced)
         if keeps and self._age < _PATIENCE:
@@ -100,7 +102,7 @@ class Tapper:
         Echoes get twice the taps on one antenna; arrays need fewer. Taps between symbols mend the pulse, the timing and
         the clock, so a few are taken wherever they cost next to nothing.
         """
-        if symbols < 2 * self._length:
+        if symbols < 2 * self._length or self._tonal:
             return taps
         extra = round(taps.width / 2 / math.sqrt(self._channels)) if taps.width > 1 else 0
         if self._rate > 1:
@@ -118,7 +120,7 @@ class Tapper:
         return self._channels * min(float(np.minimum(fit.errors, 1).sum() / norm) if norm else power, power)
 
     def _best(self, training: Training, conjugate: bool) -> tuple[float, Array]:
-        most = max(min(int(self._most_groups / (1 + conjugate)), 2 * REACH), 1)
+        most = 1 if self._tonal else max(min(int(self._most_groups / (1 + conjugate)), 2 * REACH), 1)
         best = math.inf, self._held
         for skew in _SKEWS:
             groups = _order(most, skew, conjugate, training.after)
@@ -150,11 +152,16 @@ class Tapper:
         return _Fits(Filter(groups, weights, errors[-1]), length * np.log(errors + _LEAST_ERROR).sum(1))
 
 
-def trains_conjugates(training: Training, instants: Array) -> bool:
-    """Real pilots do not, unless an offset spins them: a symbol and its conjugate would look alike."""
-    pilots = training.pilots * np.exp(2j * np.pi * training.offset * instants) if training.offset else training.pilots
-    likeness = pilots @ pilots.T
-    return bool(np.vdot(likeness, likeness).real * len(pilots) < np.vdot(pilots, pilots).real ** 2 / 2)
+def _has_a_tone(pilots: Array, positions: Array) -> bool:
+    """Whether the pilots foretell some layer's next one. Taps would then average its noise, and smear its data."""
+    following = np.roll(pilots, -1, 1) * (np.diff(positions, append=-1) == 1)
+    foretold = following @ np.linalg.pinv(pilots) @ pilots
+    return bool((np.linalg.norm(foretold, axis=1) ** 2 > _TONE * np.linalg.norm(pilots, axis=1) ** 2).any())
+
+
+def _trains_conjugates(pilots: Array) -> bool:
+    """A layer of real pilots does not: it looks like its conjugate, at the opposite offset if it has one."""
+    return bool((abs(pilots @ pilots.T) ** 2).sum(1).max() < pilots.shape[1] ** 2 / 2)
 
 
 @functools.lru_cache(maxsize=256)
