@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from ...compiled.jit import inlined, kernel
-from ...compiled.matrices import sum_of
+from ...compiled.matrices import Array, sum_of
 from ..chance import ENOUGH, HIT, PRICE, exceeds
 from ..effort import charge_pass, is_spent
 from .alphabets import CLUSTERED
@@ -12,13 +12,14 @@ from .lock import expected_lock
 from .model import Reading, Segment, alphabet_for, anchor_of, copy_row, draw_line
 from .offset import offset_price, search_data
 from .refit import SETTLED, refit
-from .score import is_hit, least_error, unhit, witnesses
+from .score import ENTER, is_hit, least_error, unhit, witnesses
 from .steps import propose_steps
 from .wander import follow, wanders
 from .weights import renewals
 
 _ROUGH = 0.05  # nats a symbol: a variance that is 1.3 dB out leads to much the same decisions
 _LEAST_FOLLOWED = 0.75  # of the data: a loop that may discard half of them fits any richer constellation
+_NEVER_ASTRAY = 1e-9  # as a prior: only an impulse is then doubted
 
 
 class _Attempt(NamedTuple):
@@ -45,7 +46,6 @@ def explain(segment: Segment, reading: Reading, row: int, searching: bool) -> No
         return
     refit(segment, reading, row, alphabet, SETTLED)
     shares, widened = renewals(segment, reading, row), this.variance
-    least_followed = _LEAST_FOLLOWED * (length - sum_of(segment.known))
     for stepping in (False, True):
         copy_row(reading, spare, reading, row)
         draw_line(reading.track[spare], layer, anchor, 0.0)
@@ -69,22 +69,39 @@ def explain(segment: Segment, reading: Reading, row: int, searching: bool) -> No
         for number, attempt in enumerate(attempts):
             if _is_repeat(attempts, number, length) or (attempt.looping and segment.axes < 1):
                 continue
-            charge_pass(segment.link[0], length, len(alphabet.points), True)
-            if is_spent(segment.link[0]):
-                return
-            trial = reading.rows[spare]
-            trial.gain, trial.variance, trial.wanders, trial.stepped = gain, attempt.variance, False, stepping
-            for i in range(length):
-                reading.track[spare, i] = complex(levels[i].real, layer.phase + attempt.offset * (i - anchor))
-            if attempt.looping:
-                follow(segment, reading, spare, alphabet, attempt.offset, attempt.variance)
-            refit(segment, reading, spare, alphabet, SETTLED)
-            if attempt.looping and sum_of(unhit(segment, reading, spare)) < least_followed:
-                continue
-            if _standing(segment, reading, spare) > _standing(segment, reading, row) + SETTLED:
-                copy_row(reading, row, reading, spare)
+            if _wins(segment, reading, row, attempt, gain, levels, stepping, ENTER):
+                # The pilots take a fast wander for noise, and a loop that doubts its large errors slips on them.
+                if attempt.looping and this.variance < attempt.variance / 2:
+                    sharper = _Attempt(attempt.offset, this.variance, True)
+                    _wins(segment, reading, row, sharper, gain, levels, stepping, _NEVER_ASTRAY)
                 if _is_plain(segment, reading, row):
                     return
+            if is_spent(segment.link[0]):
+                return
+
+
+@kernel
+def _wins(
+    segment: Segment, reading: Reading, row: int, attempt: _Attempt, gain: float, levels: Array, stepped: bool, hits: float
+) -> bool:
+    """Try a track on the spare row, and adopt it if it is better. `hits` is a loop's prior that a symbol is astray."""
+    alphabet, spare, length = alphabet_for(segment, row), len(reading.rows) - 1, len(segment.known)
+    layer, anchor, trial = segment.layers[row], anchor_of(segment, row), reading.rows[spare]
+    charge_pass(segment.link[0], length, len(alphabet.points), True)
+    if is_spent(segment.link[0]):
+        return False
+    trial.gain, trial.variance, trial.wanders, trial.stepped = gain, attempt.variance, False, stepped
+    for i in range(length):
+        reading.track[spare, i] = complex(levels[i].real, layer.phase + attempt.offset * (i - anchor))
+    if attempt.looping:
+        follow(segment, reading, spare, alphabet, attempt.offset, attempt.variance, hits)
+    refit(segment, reading, spare, alphabet, SETTLED)
+    if attempt.looping and sum_of(unhit(segment, reading, spare)) < _LEAST_FOLLOWED * (length - sum_of(segment.known)):
+        return False
+    if not _standing(segment, reading, spare) > _standing(segment, reading, row) + SETTLED:
+        return False
+    copy_row(reading, row, reading, spare)
+    return True
 
 
 @kernel

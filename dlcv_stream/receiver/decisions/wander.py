@@ -10,10 +10,10 @@ from ...compiled.functions import cis, exp, load_parts, log
 from ...compiled.jit import inlined, kernel
 from ...compiled.lanes import WIDTH, Lanes, below, counting, larger, load, splat, store, total
 from ...compiled.matrices import TINY, Array, abs2, blank, scaled, sum_of, table, vector
-from ..chance import ENOUGH, PRICE, halve
+from ..chance import ENOUGH, PRICE, exceeds, halve
 from .alphabets import Alphabet, posterior
 from .model import Reading, Segment, anchor_of
-from .score import ENTER, LEAVE, astray_variance
+from .score import LEAVE, astray_variance
 
 _NARROWEST, _WIDEST = 0.006, 1.2  # a symbol: from a sixth of a segment to the neighbours alone
 _DAMPING = 0.25  # the frequency's bandwidth over the square of the phase's: critical damping
@@ -27,14 +27,21 @@ def _bandwidths() -> Lanes:
 
 @kernel
 def wanders(reading: Reading, row: int) -> bool:
-    """A score test: whether any stretch pulls its phase or its level away from the rest."""
+    """A score test: whether any stretch pulls its phase or its level away from the rest.
+
+    A wander too fast for that shows as errors that lie across their symbols, where noise and echoes have no direction.
+    """
     length = reading.pulls.shape[1]
     sums, pulls, price = blank(length // WIDTH + 1), reading.pulls[row], PRICE + math.log(length)
+    along = math.inf
     for part in range(2):
         wholes = powers = splat(0.0)
         for i in range(0, length, WIDTH):
             some = load_parts(pulls, i, length - i)[part]
             wholes, powers, sums[i // WIDTH] = wholes + some, powers + some * some, total(some)
+        if part and exceeds(total(powers), length / 2, 2 * along, length / 2, PRICE):
+            return True
+        along = total(powers)
         # Echoes make neighbours pull alike. The steps between short stretches count that, and no slow wander.
         steps = 0.0
         for k in range(1, length // WIDTH):
@@ -51,7 +58,9 @@ def wanders(reading: Reading, row: int) -> bool:
 
 
 @kernel
-def follow(segment: Segment, reading: Reading, row: int, alphabet: Alphabet, offset: float, variance: float) -> None:
+def follow(
+    segment: Segment, reading: Reading, row: int, alphabet: Alphabet, offset: float, variance: float, enter: float
+) -> None:
     """Set the row's phases to those of the best of eight Kalman loops, which run both ways from the carried phase."""
     this, track = reading.rows[row], reading.track[row]
     layer, anchor, length = segment.layers[this.layer], anchor_of(segment, this.layer), len(segment.known)
@@ -60,7 +69,7 @@ def follow(segment: Segment, reading: Reading, row: int, alphabet: Alphabet, off
     rate_noise = phase_noise * squares * _DAMPING**2
     phases, scores, middle = table(length, WIDTH), splat(0.0), min(max(math.ceil(anchor), 0), length)
     for direction in (1, -1):
-        phase, rate, astray, last = splat(layer.phase), splat(offset), splat(ENTER), anchor
+        phase, rate, astray, last = splat(layer.phase), splat(offset), splat(enter), anchor
         # The variances of phase and rate, and their covariance. Too wide a rate would lose the first symbols.
         of_phase, joint = splat(layer.phase_variance), splat(0.0)
         of_rate = splat(min(layer.offset_variance, variance / alphabet.power / ENOUGH)) + phase_noise * _bandwidths()
@@ -84,7 +93,7 @@ def follow(segment: Segment, reading: Reading, row: int, alphabet: Alphabet, off
             else:
                 mean_real, mean_imag, doubt, exponent, _ = posterior(real, imag, sharpness, alphabet)
             spread = astray_variance(z, variance, alphabet)
-            astray = ENTER + astray * (1 - ENTER - LEAVE)
+            astray = enter + astray * (1 - enter - LEAVE)
             modelled, other = (
                 (1.0 - astray) * exp(exponent) * sharpness,
                 astray * (math.exp(-abs2(z) / spread) / spread),
