@@ -29,7 +29,9 @@ TINY = 1e-280  # added where a zero would be divided by
 def matrix(rows: int, width: int) -> Array:
     """An uninitialised complex matrix. One shared allocator keeps compilation short."""
     address = claim(16 * rows * width)
-    return carray(pointer(address), (rows, width), np.complex128) if address else np.empty((rows, width), np.complex128)
+    if address:
+        return carray(pointer(address), (rows, width), np.complex128)
+    return _aligned(2 * rows * width).view(np.complex128).reshape(rows, width)
 
 
 @kernel
@@ -58,7 +60,15 @@ def vector(length: int) -> Array:
 def blank(length: int) -> Array:
     """An uninitialised real vector."""
     address = claim(8 * length)
-    return carray(pointer(address), length, np.float64) if address else np.empty(length)
+    return carray(pointer(address), length, np.float64) if address else _aligned(length)
+
+
+@kernel
+def _aligned(length: int) -> Array:
+    """Lanes that straddle two cache lines take twice as long to load."""
+    room = np.empty(length + WIDTH)
+    skip = WIDTH - np.int64(room.ctypes.data) // 8 % WIDTH
+    return room[skip : skip + length]
 
 
 @inlined

@@ -15,7 +15,7 @@ from .finders import Lock, Place
 from .front_end import FrontEnd
 from .layout import Layout, Taps
 from .scanning import RUN
-from .tapping import REACH, Filter, Tapper, Training
+from .tapping import REACH, Filter, Tapper
 
 MAX_VALUES = 1 << 26  # in one frame
 
@@ -79,9 +79,7 @@ class Cutter:
         if not layout.taps or symbols is None or self._framing.conjugate or self._is_timed(symbols):
             count = (layout.pilot_span - 1) * front.rate + 2 * REACH + 1
             series = self._read(buffer.until(stop), burst, self._first * front.rate - REACH, count)
-            pilots = layout.pilots[place.pilots % len(layout.pilots)]
-            training = Training.of(series, pilots.conj() if lock.swapped else pilots, lock.offset, after)
-            taps, burst.filter = self._tapper.choose(training)
+            taps, burst.filter = self._tapper.choose(series, place.pilots, lock, after)
             burst.taps = layout.taps or taps._replace(conjugate=taps.conjugate or bool(self._framing.conjugate))
             burst.ending = Ending(burst.filter.errors) if symbols is None else None
             if symbols:
@@ -96,8 +94,8 @@ class Cutter:
         most = self.longest(burst)
         stop = min(self._symbols_before(burst, min(until, buffer.end - math.ceil(lag))), most) - self._known
         while ending.read < stop:
-            powers = abs(self._outputs(buffer, burst, self._known + ending.read, min(stop - ending.read, _WATCHED)))
-            if ending.is_over((powers**2).reshape(len(powers), -1, front.rate).sum(2) / front.rate):
+            outputs = self._outputs(buffer, burst, self._known + ending.read, min(stop - ending.read, _WATCHED))
+            if ending.is_over(outputs, front.rate):
                 return self.end(burst)
         if self._known + ending.read >= most:
             self.end(burst)
@@ -136,16 +134,25 @@ class Cutter:
     def cut(self, buffer: SampleBuffer, burst: Burst) -> Frame:
         layout, front, lock, taps = self._layout, self.front, burst.lock, burst.taps
         symbols, clock = burst.symbols or 0, 0.0
-        if self._is_timed(symbols):
-            outputs = self._outputs(buffer, burst, 0, symbols)
-            clock = timing.clock_offset(outputs, lock.offset, self._framing.rolloff or _USUAL_ROLLOFF)
-        if burst.ending and clock:  # its end was counted by the stated clock
-            symbols = max(math.ceil(symbols / (1 + clock) - 0.1), self._known)
         if taps.conjugate and not self._keeps_conjugates(buffer, burst):
             taps = taps._replace(conjugate=False)
-        centre, step = (self._first + layout.pilot_span / 2) * front.sps, self._step * (1 + clock)
-        first, count = lock.timing - clock * centre - taps.before * step, (symbols - 1) * front.rate + taps.width
-        series = front.read(buffer, burst.place.start, first, step, count, lock.offset)
+
+        def read(before: int, after: int) -> Array:
+            centre, step = (self._first + layout.pilot_span / 2) * front.sps, self._step * (1 + clock)
+            first, count = lock.timing - clock * centre - before * step, before + (symbols - 1) * front.rate + after + 1
+            return front.read(buffer, burst.place.start, first, step, count, lock.offset)
+
+        if self._is_timed(symbols):
+            assert burst.filter
+            before = max(taps.before, REACH)
+            series = read(before, max(taps.delay, REACH))
+            outputs = burst.filter.apply(series, before, (symbols - 1) * front.rate + 1)
+            clock = timing.clock_offset(outputs, lock.offset, self._framing.rolloff or _USUAL_ROLLOFF)
+            series = series[:, before - taps.before :]
+        if burst.ending and clock:  # its end was counted by the stated clock
+            symbols = max(math.ceil(symbols / (1 + clock) - 0.1), self._known)
+        if clock or not self._is_timed(symbols):
+            series = read(taps.before, taps.delay)
         if front.filters:
             series = (series.real if self._real else series).astype(self._precision(buffer), copy=False)
         frame = Frame(layout.pilots[burst.place.pilots % len(layout.pilots)])

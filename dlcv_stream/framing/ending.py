@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from ..compiled.matrices import Array
+from ..compiled.jit import entry
+from ..compiled.matrices import Array, abs2
 from ..receiver.chance import PRICE
 
 _SILENT = math.log(1e9)  # nats that prove a silence, since each symbol is a new chance to be wrong
@@ -14,6 +15,7 @@ _RINGING = 4  # symbols for which pulses and echoes may outlast the last symbol
 _FADE = 0.5  # of the pilots' SNR, that the data is expected to keep
 _LOUDEST = 50.0  # times the noise. Above it, the inner points of QAM would pass for silence.
 _LEAST_ERROR = 3e-4  # likewise, where there is no noise
+_EVIDENCE, _NEEDED, _BONUS, _SLOPE = range(4)
 
 
 class Ending:
@@ -26,13 +28,8 @@ class Ending:
     """
 
     def __init__(self, errors: Array) -> None:
-        errors = np.clip(errors, _LEAST_ERROR, 0.9)
-        self._layers = errors <= max(errors.min(), 2 / 3)  # a layer that is lost in the noise never falls silent
-        errors = errors[self._layers, None]
-        ratios = np.minimum(1 + _FADE * (1 - errors) / errors, _LOUDEST)
-        self._bonus, self._slope = np.log(ratios), (1 - 1 / ratios) / (errors * (1 - errors))
-        self._needed = np.maximum(_SILENT, _QUIET * (self._bonus - 1 + 1 / ratios))
-        self._evidence = np.zeros(errors.shape)
+        listed = [min(max(error, _LEAST_ERROR), 0.9) for error in errors.tolist()]
+        self._tests = np.array([_test_for(error, error <= max(min(listed), 2 / 3)) for error in listed])
         self.read = self._sounding = self._likeliest = 0
 
     @property
@@ -47,18 +44,39 @@ class Ending:
 
     @property
     def seems_over(self) -> bool:
-        return bool(self._evidence.min() > PRICE)
+        return bool(self._tests[:, _EVIDENCE].min() > PRICE)
 
-    def is_over(self, powers: Array) -> bool:
-        """Read the output's next powers (M, n), up to where the silence is proven."""
-        steps = self._bonus - self._slope * np.fmin(powers[self._layers], 1e6)
-        sums = self._evidence + steps.cumsum(1)
-        evidence = sums - np.minimum(np.minimum.accumulate(sums, 1), 0)
-        over = np.flatnonzero((evidence > self._needed).all(0))
-        count = int(over[0]) + 1 if len(over) else powers.shape[1]
-        if len(sounding := np.flatnonzero((evidence[:, :count] < _TOO_FEW).any(0))):
-            self._sounding = self.read + int(sounding[-1])
-        if len(loud := np.flatnonzero((evidence[:, :count] <= 0).any(0))):
-            self._likeliest = self.read + int(loud[-1]) + 1
-        self._evidence, self.read = evidence[:, count - 1 : count], self.read + count
-        return len(over) > 0
+    def is_over(self, outputs: Array, rate: int) -> bool:
+        """Read the next outputs (M, rate·n), up to where the silence is proven."""
+        over, self.read, self._sounding, self._likeliest = _listen(
+            outputs, rate, self._tests, self.read, self._sounding, self._likeliest
+        )
+        return over
+
+
+def _test_for(error: float, heard: bool) -> tuple[float, float, float, float]:
+    """The evidence of silence so far, what proves it, what a symbol of no power adds, and what its power takes off."""
+    ratio = min(1 + _FADE * (1 - error) / error, _LOUDEST)
+    needed = max(_SILENT, _QUIET * (math.log(ratio) - 1 + 1 / ratio))
+    # A layer that is lost in the noise would never fall silent.
+    return 0.0 if heard else 1e300, needed, math.log(ratio), (1 - 1 / ratio) / (error * (1 - error))
+
+
+@entry
+def _listen(
+    outputs: Array, rate: int, tests: Array, read: int, sounding: int, likeliest: int
+) -> tuple[bool, int, int, int]:
+    for start in range(0, outputs.shape[1], rate):
+        over, least = True, math.inf
+        for m in range(len(tests)):
+            power = 0.0
+            for i in range(start, start + rate):
+                power += abs2(outputs[m, i]) / rate
+            power = power if power < 1e6 else 1e6
+            tests[m, _EVIDENCE] = evidence = max(tests[m, _EVIDENCE] + tests[m, _BONUS] - tests[m, _SLOPE] * power, 0.0)
+            over, least = over and evidence > tests[m, _NEEDED], min(least, evidence)
+        sounding, likeliest = read if least < _TOO_FEW else sounding, likeliest if least > 0 else read + 1
+        read += 1
+        if over:
+            return True, read, sounding, likeliest
+    return False, read, sounding, likeliest

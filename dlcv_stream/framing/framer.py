@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 class Framer:
     """Cuts one stream of samples into frames; the same frames however the samples come in chunks.
 
-    Takes `pilots` of shape (T,), (M, T) or (F, M, T), and the keywords of `Framing`. At one sample a symbol, `taps` is 1
-    unless it is given. `constellation` and `decisions` are the equalizer's: decisions afford more taps, and the
+    Takes `pilots` of shape (T,), (M, T) or (F, M, T), and the keywords of `Framing`. At one sample a symbol, `taps`
+    is 1 unless it is given. `constellation` and `decisions` are the equalizer's: decisions afford more taps, and the
     constellation maps pilots that are given as bits or hex.
 
     Attributes:
@@ -96,7 +96,8 @@ class Framer:
         if start < self._end:  # the source has begun again
             samples, self._clock = samples._replace(gap=UNKNOWN_GAP), TagClock(self.framing.sample_rate)
         parts = self._clock.split(samples, start) if samples.tags else [samples]
-        return [item for part in parts for item in self._take(part, start if part.start is None else part.start)]
+        with np.errstate(all="ignore"):  # samples that are no numbers are the equalizer's to report
+            return [item for part in parts for item in self._take(part, start if part.start is None else part.start)]
 
     def _take(self, samples: Samples, start: int) -> list[Any]:
         values, items, broken = samples.values, list[Any](), self.broken
@@ -126,7 +127,8 @@ class Framer:
 
     def flush(self) -> list[Any]:
         """The frames that were waiting for later samples, which will not come. Taps beyond the end read zeros."""
-        frames = self._sequencer.frames(self._buffer, final=True) if self._buffer and self._sequencer else []
+        with np.errstate(all="ignore"):
+            frames = self._sequencer.frames(self._buffer, final=True) if self._buffer and self._sequencer else []
         frames, self._buffer = [*map(self._labelled, frames)], None
         self._times.clear()
         return frames

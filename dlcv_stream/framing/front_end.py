@@ -1,7 +1,7 @@
 """From a capture's samples to those of its signal: tuned, filtered, and taken at any instants.
 
-Nothing here has a state. Each value is a function of the samples around its instant, so a burst can be read again at its
-own frequency and clock, and indices, tags and gaps stay those of the capture.
+Nothing here has a state. Each value is a function of the samples around its instant, so a burst can be read again at
+its own frequency and clock, and indices, tags and gaps stay those of the capture.
 """
 
 import functools
@@ -35,7 +35,8 @@ class FrontEnd:
         sps, rolloff, self._center = layout.sps, layout.framing.rolloff, layout.center
         self.sps: float = sps
         self.filters = bool(rolloff or self._center or sps % 1 or (sps > 1 and not layout.taps))
-        self.rate, self.phases = (2, 4) if self.filters and sps > 1 else (sps, sps)
+        self.rate: int = 2 if self.filters and sps > 1 else sps
+        self.phases: int = 4 if self.filters and sps > 1 else sps
         self._table = _pulses(sps, rolloff) if self.filters else np.empty((0, 0))
         self.reach = self._table.shape[1] // 2 + self.filters
 
@@ -53,7 +54,7 @@ class FrontEnd:
         low = math.floor(first) - self.reach
         window = buffer.window(start + low, start + math.floor(first + (count - 1) * step) + self.reach + 1)
         out, phase = np.empty((len(window), count), complex), self._center * (start + low - buffer.first) % 1
-        turns = (math.tau * cycles for cycles in (phase, self._center, offset / self.sps))
+        turns = math.tau * phase, math.tau * self._center, math.tau * offset / self.sps
         _resample(np.ascontiguousarray(window, complex), self._table, float(first - low), float(step), *turns, out)
         return out
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled.jit import entry, inlined, kernel
+from ..compiled.jit import borrowed, entry, inlined, kernel
 from ..compiled.lanes import WIDTH, Lanes, below, larger, load, splat, store
 from ..compiled.matrices import Array, table, tiles
 from .fitting import LOUDEST
@@ -19,19 +19,21 @@ BLOCK = RUN * WIDTH
 
 _PIECE, _LEAST_PIECE = 96, 8  # pilots
 _STEP = 0.6  # of a spectral line's width: between two frequencies the share falls to three quarters
+_SLOW = 0.125  # cycles a symbol, up to which turning two pilots alike loses 0.7 dB at most
 _MOST_STEPS = 128  # each way. Only a few pilots, far apart and uneven, would need more.
 _LEAST_KEPT = 0.1  # of a piece, once DC is taken out; or of its even share of the energy
 _TOGETHER = 4  # frequencies that `tiles` sums at once
 
 
 class Comb(NamedTuple):
-    """Q pieces of pilots, as U pairs that lie evenly about each one's middle, for F frequencies.
+    """Q pieces of pilots, as U pairs of cells that lie evenly about each one's middle, for F frequencies.
 
-    The two of a pair, and the frequencies f and −f, share their multiplications. The first F/2 are the positive ones.
+    A cell is a pilot, or two neighbours that are turned alike. The cells of a pair, and the frequencies f and −f, share
+    their multiplications. The first F/2 are the positive ones.
     """
 
-    pairs: Array  # (U, 2) places
-    pilots: Array  # (U, 2) conjugated, of unit length in each piece
+    pairs: Array  # (U, 4) places
+    pilots: Array  # (U, 4) conjugated, of unit length in each piece
     bounds: Array  # (Q + 1,) in U
     cosines: Array  # (F/4, U), two frequencies in each complex number
     sines: Array
@@ -59,15 +61,17 @@ def frequencies_for(places: Array, reach: float) -> Array:
 def comb_of(basis: Array, places: Array, frequencies: Array, constant: float) -> tuple[Comb, Array]:
     """Also how many pieces count at each frequency."""
     pairs, pilots, distances, bounds, means = [], [], [], [0], []
+    size = 1 + bool(frequencies.max() <= _SLOW)
     for piece in pieces_of(places):
         here = places[piece]
-        instants = here - (here[0] + here[-1]) / 2
+        cells, within = np.divmod(here - here[0], size)
+        instants = (cells - cells[-1] / 2) * size
         apart, pair = np.unique(abs(instants), return_inverse=True)
         for row in basis[:, piece]:
             if (norm := np.linalg.norm(row)) ** 2 > _LEAST_KEPT * len(here) / len(places):
-                pairs.append(np.zeros((len(apart), 2), np.int64))
-                pilots.append(np.zeros((len(apart), 2), complex))
-                side = (instants > 0).astype(int)
+                pairs.append(np.zeros((len(apart), 4), np.int64))
+                pilots.append(np.zeros((len(apart), 4), complex))
+                side = 2 * (instants > 0) + within
                 pairs[-1][pair, side], pilots[-1][pair, side] = here, row.conj() / norm
                 distances.append(apart)
                 bounds.append(bounds[-1] + len(apart))
@@ -97,6 +101,7 @@ def scan(
     out[0, p] is the greatest share over its level, for the middle tap alone or all taps (`inverse_levels` (2, F)), and
     out[1, p] the frequency's index. Each lane takes one run of a block.
     """
+    comb, inverse_levels = borrowed(comb), borrowed(inverse_levels)
     channels, (pieces, count) = len(series), comb.means.shape
     inputs, reach = channels * taps, places[-1] + taps + RUN
     samples = table(reach * channels, 2 * WIDTH)  # by time, then channel; real lanes, then imaginary
@@ -104,9 +109,11 @@ def scan(
     size = pieces * count * channels
     correlations, work = table(taps * size, 2 * WIDTH), table(max(2 * len(comb.pairs), inputs), 2 * WIDTH)
     order, found = np.empty(inputs, np.int64), table(2, WIDTH)
-    sources = order.copy()
+    sources, edges = np.empty((taps, inputs), np.int64), _edges_of(places)
     for i in range(inputs):  # the middle tap first
         order[i] = (i + taps // 2 * channels) % inputs
+        for turn in range(taps):  # the taps' correlations lie in a ring
+            sources[turn, i] = (turn + order[i] // channels) % taps * size + order[i] % channels
     for block in range(0, out.shape[1], BLOCK):
         _spread(samples, series, first + rate * block, rate)
         sums.fill(0.0)
@@ -119,16 +126,23 @@ def scan(
             _correlate(correlations, (step + taps - 1) % taps * size, samples, step + taps - 1, channels, comb, work)
             for i in range(inputs):  # against silence, and against what a loud sample leaves of its rounding
                 floor = larger(floor, 1e-11 * _get(sums, i * inputs + i)[0])
-                sources[i] = (step + order[i] // channels) % taps * size + order[i] % channels
             _factor(factor, sums, order, constant / len(places), floor)
-            _best_share(found, factor, correlations, sources, channels, comb, inverse_levels, work)
+            _best_share(found, factor, correlations, sources[step % taps], channels, comb, inverse_levels, work)
             for lane in range(WIDTH):
                 out[0, block + lane * RUN + step], out[1, block + lane * RUN + step] = found[0, lane], found[1, lane]
-            for i, place in enumerate(places):  # each stretch of adjacent pilots slides on by one
-                if i == 0 or places[i - 1] != place - 1:
-                    _add_outer(sums, samples, (step + place) * channels, inputs, -1.0)
-                if i == len(places) - 1 or places[i + 1] != place + 1:
-                    _add_outer(sums, samples, (step + place + 1) * channels, inputs, 1.0)
+            for i in range(len(edges)):  # each stretch of adjacent pilots slides on by one
+                _add_outer(sums, samples, (step + edges[i]) * channels, inputs, 1.0 if i % 2 else -1.0)
+
+
+@kernel
+def _edges_of(places: Array) -> Array:
+    """The start and the stop of each stretch, in turn."""
+    edges, count = np.empty(2 * len(places), np.int64), 0
+    for i, place in enumerate(places):
+        if i == 0 or places[i - 1] != place - 1:
+            edges[count], count = place, count + 2
+        edges[count - 1] = place + 1
+    return edges[:count]
 
 
 @inlined
@@ -174,11 +188,8 @@ def _correlate(out: Array, at: int, samples: Array, step: int, channels: int, co
         low, depth = comb.bounds[q], comb.bounds[q + 1] - comb.bounds[q]
         for n in range(channels):
             for u in range(depth):
-                early, late = comb.pilots[low + u, 0], comb.pilots[low + u, 1]
-                a, b = _get(samples, (step + comb.pairs[low + u, 0]) * channels + n)
-                c, d = _get(samples, (step + comb.pairs[low + u, 1]) * channels + n)
-                a, b = a * early.real - b * early.imag, a * early.imag + b * early.real
-                c, d = c * late.real - d * late.imag, c * late.imag + d * late.real
+                a, b = _cell(samples, step * channels + n, channels, comb.pairs, comb.pilots, low + u, 0)
+                c, d = _cell(samples, step * channels + n, channels, comb.pairs, comb.pilots, low + u, 2)
                 _put(work, 2 * u, c + a, d + b)
                 _put(work, 2 * u + 1, c - a, d - b)
             for f in range(0, half, _TOGETHER):
@@ -189,6 +200,14 @@ def _correlate(out: Array, at: int, samples: Array, step: int, channels: int, co
                     index = at + (q * 2 * half + f + k) * channels + n
                     _put(out, index, even[0][k] + odd[1][k], even[1][k] - odd[0][k])
                     _put(out, index + half * channels, even[0][k] - odd[1][k], even[1][k] + odd[0][k])
+
+
+@inlined
+def _cell(samples: Array, first: int, stride: int, places: Array, pilots: Array, u: int, k: int) -> tuple[Lanes, Lanes]:
+    (a, b), (c, d) = _get(samples, first + places[u, k] * stride), _get(samples, first + places[u, k + 1] * stride)
+    one, two = pilots[u, k], pilots[u, k + 1]
+    real = a * one.real - b * one.imag + c * two.real - d * two.imag
+    return real, a * one.imag + b * one.real + c * two.imag + d * two.real
 
 
 @kernel

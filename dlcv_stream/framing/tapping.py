@@ -8,6 +8,7 @@ import numpy as np
 
 from ..compiled.matrices import Array
 from ..receiver.chance import DOUBT
+from .finders import Lock
 from .fitting import nested_fits, outputs
 from .layout import Layout, Taps
 
@@ -20,8 +21,9 @@ _PATIENCE = 16  # frames that a choice is kept without a contest, while its erro
 _SKEWS = 0.5, 0.8, 0.2  # the share of the taps that come after the symbol's own
 _PULSE = 9  # taps that cover most of a pulse
 _CHEAP, _CHEAP_UNMATCHED = 1 / 200, 1 / 25  # inputs a symbol: they cost 0.02 dB; or 0.17, to learn a matched filter
+_QUICK, _QUICK_SHARE = 32, 1 / 16  # inputs, and inputs a symbol: beyond both, decomposing them takes most of the time
 _INPUT_PRICE = 0.25  # nats
-_DEVIATIONS = 2.0  # of the error, within which it has stayed as it was
+_DEVIATIONS = 3.0  # of one error, or about two of the difference of two, within which it has stayed as it was
 _UNLOADED, _UNKNOWN_NOISE = 1e-12, 1e-2  # of the input's power: first loadings, with pilots to spare and without
 _ONE_TAP = np.zeros((1, 2), np.int64)
 _LEAST_ERROR = 1e-9  # of the pilots' power: below it, rounding would choose
@@ -48,11 +50,6 @@ class Training(NamedTuple):
     offset: float  # in cycles a symbol
     after: int
 
-    @classmethod
-    def of(cls, series: Array, pilots: Array, offset: float, after: int) -> "Training":
-        sizes = np.sqrt((abs(pilots) ** 2).mean(1, keepdims=True))
-        return cls(series, np.ascontiguousarray(pilots / np.where(sizes, sizes, 1), complex), offset, after)
-
 
 class _Fits(NamedTuple):
     filter: Filter  # on all the groups
@@ -70,21 +67,26 @@ class Tapper:
         self._rate, self._channels, self._length = rate, channels, len(self._places)
         framing = layout.framing
         self._forced = bool(framing.conjugate) and not real
-        self._may_conjugate = framing.conjugate is None and not (real or layout.center or layout.taps)
+        may_conjugate = framing.conjugate is None and not (real or layout.center or layout.taps)
+        sizes = np.sqrt((abs(layout.pilots) ** 2).mean(-1, keepdims=True))
+        sets = np.ascontiguousarray(layout.pilots / np.where(sizes, sizes, 1), complex)
+        self._sets = [(each, (self._forced or may_conjugate) and _trains_conjugates(each)) for each in sets]
         self._causal = framing.delay == 0 and not layout.taps
         self._cheap = _CHEAP if framing.rolloff else _CHEAP_UNMATCHED
         self._most_groups = min(_SPENT * self._length * min(rate, 2), _MOST_INPUTS) / channels
         self._tonal = any(_has_a_tone(pilots, layout.positions) for pilots in layout.pilots)
         self._held, self._age, self._usual, self._loading = _ONE_TAP, _PATIENCE, 0.0, 0.0
 
-    def choose(self, training: Training) -> tuple[Taps, Filter]:
-        training = training._replace(after=0) if self._causal else training
-        conjugating = (self._forced or self._may_conjugate) and _trains_conjugates(training.pilots)
+    def choose(self, series: Array, which: int, lock: Lock, after: int) -> tuple[Taps, Filter]:
+        """For a frame with this set of pilots. See `Training`."""
+        pilots, conjugating = self._sets[which % len(self._sets)]
+        training = Training(series, pilots.conj() if lock.swapped else pilots, lock.offset, after * (not self._causal))
         forced, held = conjugating and self._forced, _taps_of(self._held)
         keeps = held.delay <= training.after and (conjugating if held.conjugate else not forced)
         if keeps and self._age < _PATIENCE:
             fits = self._fit(training, self._held)
-            if abs(fits.costs[-1] - self._usual) < _DEVIATIONS * math.sqrt(training.pilots.size):
+            spare = max(self._length - len(self._held) * self._channels, self._length / 4)
+            if abs(fits.costs[-1] - self._usual) < _DEVIATIONS * self._length * math.sqrt(len(training.pilots) / spare):
                 self._age += 1
                 return held, fits.filter
         self._loading = self._loading_for(training)
@@ -104,7 +106,9 @@ class Tapper:
         """
         if symbols < 2 * self._length or self._tonal:
             return taps
-        extra = round(taps.width / 2 / math.sqrt(self._channels)) if taps.width > 1 else 0
+        extra = max(round(taps.width / 2 / self._channels), 1) if taps.width > 1 else 0
+        affordable = max(_QUICK, symbols * _QUICK_SHARE) / self._channels / (1 + taps.conjugate)
+        extra = max(min(extra, int((affordable - taps.width) / 2)), 0)
         if self._rate > 1:
             cheap = min(int(symbols * self._cheap / self._channels / (1 + taps.conjugate)), _PULSE)
             extra = max(extra, (cheap - taps.width) // 2)

@@ -11,7 +11,7 @@ import numpy as np
 from ..frames import Equalized, Frame, Samples
 from .files import FileError, Pending, blamed_on
 
-CHUNK_VALUES = 1 << 16
+CHUNK_VALUES = 1 << 18
 
 _DATATYPE = re.compile(r"([cr])(f32|f64|[iu]8|[iu]16|[iu]32)(_[lb]e)?")
 _ALIASES = {"cfile": "cf32", "fc32": "cf32", "fc64": "cf64"} | {

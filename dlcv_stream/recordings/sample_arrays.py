@@ -81,7 +81,7 @@ class SampleArray:
     def __iter__(self) -> Iterator[Samples]:
         shape = self._array.shape
         length = shape[self._axis]
-        step = max(4 * CHUNK_VALUES * length // int(np.prod(shape)), 1024)
+        step = max(CHUNK_VALUES * length // int(np.prod(shape)), 1024)
         for start in range(0, length, step):
             index = tuple(
                 slice(start, start + step) if axis == self._axis else slice(None) for axis in range(len(shape))
