@@ -26,8 +26,8 @@ class Sending(Access, Stoppable, Expiring):
         subscribers: With pub, how many subscriptions to wait for before sending. By default 1 for frames from a file
             or the simulator, which would all be gone, and otherwise 0.
         weights: Send the weights with each answer.
-        format: Our own, or that of a stock GNU Radio block; bytes are a PDU of each layer's hard decisions. `dlcv serve`
-            answers in that of its input by default.
+        format: Our own, or that of a stock GNU Radio block; bytes are a PDU of each layer's hard decisions.
+            `dlcv serve` answers in that of its input by default.
     """
 
     address: str

@@ -14,7 +14,7 @@ STACK_LANES = 256  # 16 KiB, which stays in the first cache
 
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _INT32 = ir.IntType(32)
-_FLAGS = ("contract", "nsz")
+FLAGS = ("contract", "nsz")
 
 
 class _LanesType(types.Type):
@@ -47,7 +47,7 @@ def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
     return array if isinstance(kind, types.CPointer) else context.make_array(kind)(context, builder, array).data
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, count: Any) -> Any:
+def address_of(context: Any, builder: Any, kind: Any, array: Any, index: Any, count: Any) -> Any:
     """A pointer to the real number at a flat index, from which up to `count` will be touched."""
     real = getattr(kind.dtype, "underlying_float", kind.dtype)
     if context.enable_boundscheck:
@@ -64,7 +64,7 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, coun
 
 
 def _vector_address(context: Any, builder: Any, signature: Any, args: Any, count: Any) -> Any:
-    pointer = _address(context, builder, signature.args[0], args[0], args[1], count)
+    pointer = address_of(context, builder, signature.args[0], args[0], args[1], count)
     return builder.bitcast(pointer, ir.VectorType(pointer.type.pointee, WIDTH).as_pointer())
 
 
@@ -91,7 +91,7 @@ def element(typing: Any, array: Any, index: Any) -> Any:
     """element(array, index): the one real number at a flat index."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = _address(context, builder, signature.args[0], args[0], args[1], args[1].type(1))
+        pointer = address_of(context, builder, signature.args[0], args[0], args[1], args[1].type(1))
         return builder.fpext(builder.load(pointer), ir.DoubleType())
 
     return types.float64(array, types.intp), generate
@@ -163,7 +163,7 @@ def copy_conjugate(typing: Any, target: Any, at: Any, source: Any, index: Any) -
         two = args[1].type(2)
         to, origin = (
             builder.bitcast(
-                _address(context, builder, signature.args[i], args[i], builder.mul(args[i + 1], two), two),
+                address_of(context, builder, signature.args[i], args[i], builder.mul(args[i + 1], two), two),
                 pair.as_pointer(),
             )
             for i in (0, 2)
@@ -181,7 +181,7 @@ def _pairwise(source: tuple[int, int], signs: tuple[float, float] = (1.0, 1.0)) 
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             order = [lane // 2 * 2 + source[lane % 2] for lane in range(WIDTH)]
             moved = _shuffle(builder, args[0], args[0], order)
-            return builder.fmul(moved, _VECTOR(list(signs) * (WIDTH // 2)), flags=_FLAGS)
+            return builder.fmul(moved, _VECTOR(list(signs) * (WIDTH // 2)), flags=FLAGS)
 
         return _lanes(_lanes), generate
 
@@ -240,7 +240,7 @@ def _elementwise(instruction: Callable[[Any, Any, Any], Any]) -> Any:
 
 
 def _define_operator(name: str, instruction: str) -> None:
-    apply = _elementwise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FLAGS))
+    apply = _elementwise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=FLAGS))
 
     def implementation(left, right):  # type: ignore[no-untyped-def]  # Numba compares the annotations
         return (lambda left, right: apply(left, right)) if _lanes in (left, right) else None

@@ -5,13 +5,14 @@ Long pilots are taken in pieces whose shares add up, so the frequencies do not g
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..compiled.jit import borrowed, entry, inlined, kernel
-from ..compiled.lanes import WIDTH, Lanes, below, larger, load, splat, store
-from ..compiled.matrices import Array, table, tiles
+from ..compiled.lanes import WIDTH, Lanes, below, element, exponent_of, larger, load, power_of_two, splat, store
+from ..compiled.matrices import Array, table, vector
+from ..compiled.singles import Singles, added, nothing, quarter_turn, row_of, set_row
 from .fitting import LOUDEST
 
 RUN = 64  # places that share sliding sums; each run starts afresh, so rounding cannot pile up
@@ -22,7 +23,8 @@ _STEP = 0.6  # of a spectral line's width: between two frequencies the share fal
 _SLOW = 0.125  # cycles a symbol, up to which turning two pilots alike loses 0.7 dB at most
 _MOST_STEPS = 128  # each way. Only a few pilots, far apart and uneven, would need more.
 _LEAST_KEPT = 0.1  # of a piece, once DC is taken out; or of its even share of the energy
-_TOGETHER = 4  # frequencies that `tiles` sums at once
+_TOGETHER = 4  # frequencies that are summed at once
+_LOUD = 2.0**100  # what each run is scaled to, near the top of single precision
 
 
 class Comb(NamedTuple):
@@ -35,8 +37,7 @@ class Comb(NamedTuple):
     pairs: Array  # (U, 4) places
     pilots: Array  # (U, 4) conjugated, of unit length in each piece
     bounds: Array  # (Q + 1,) in U
-    cosines: Array  # (F/4, U), two frequencies in each complex number
-    sines: Array
+    waves: Array  # (U, F/8, 2, 4): the cosines of four frequencies, then their sines
     means: Array  # (Q, F): what a constant input gives, over the number of pilots
     scales: Array  # (Q, F): 1 over the share of the piece that is not constant
 
@@ -70,17 +71,18 @@ def comb_of(basis: Array, places: Array, frequencies: Array, constant: float) ->
         for row in basis[:, piece]:
             if (norm := np.linalg.norm(row)) ** 2 > _LEAST_KEPT * len(here) / len(places):
                 pairs.append(np.zeros((len(apart), 4), np.int64))
-                pilots.append(np.zeros((len(apart), 4), complex))
+                pilots.append(np.zeros((len(apart), 4), np.complex64))
                 side = 2 * (instants > 0) + within
                 pairs[-1][pair, side], pilots[-1][pair, side] = here, row.conj() / norm
                 distances.append(apart)
                 bounds.append(bounds[-1] + len(apart))
                 means.append(np.exp(-2j * np.pi * np.outer(frequencies, instants)) @ row.conj() / norm * constant)
-    angles = 2 * np.pi * np.outer(frequencies[: len(frequencies) // 2], np.concatenate(distances))
-    cosines, sines = (wave(angles[::2]) + 1j * wave(angles[1::2]) for wave in (np.cos, np.sin))
+    rising = frequencies[: len(frequencies) // 2].reshape(-1, _TOGETHER)
+    angles = 2 * np.pi * np.multiply.outer(np.concatenate(distances), rising)
+    waves = np.stack([np.cos(angles), np.sin(angles)], 2).astype(np.float32)
     kept = 1 - abs(np.array(means)) ** 2 / len(places)
     scales = 1 / np.maximum(kept, _LEAST_KEPT)
-    parts = np.concatenate(pairs), np.concatenate(pilots), np.array(bounds), cosines, sines
+    parts = np.concatenate(pairs), np.concatenate(pilots), np.array(bounds), waves
     return Comb(*parts, np.array(means) / len(places), scales), (kept * scales).sum(0)
 
 
@@ -107,7 +109,8 @@ def scan(
     samples = table(reach * channels, 2 * WIDTH)  # by time, then channel; real lanes, then imaginary
     sums, factor = table(inputs * (inputs + 1), 2 * WIDTH), table(inputs * (inputs + 1), 2 * WIDTH)
     size = pieces * count * channels
-    correlations, work = table(taps * size, 2 * WIDTH), table(max(2 * len(comb.pairs), inputs), 2 * WIDTH)
+    singles, correlations, cells = _singles(len(samples)), _singles(taps * size), _singles(2 * len(comb.pairs))
+    work = table(inputs, 2 * WIDTH)
     order, found = np.empty(inputs, np.int64), table(2, WIDTH)
     sources, edges = np.empty((taps, inputs), np.int64), _edges_of(places)
     for i in range(inputs):  # the middle tap first
@@ -115,15 +118,15 @@ def scan(
         for turn in range(taps):  # the taps' correlations lie in a ring
             sources[turn, i] = (turn + order[i] // channels) % taps * size + order[i] % channels
     for block in range(0, out.shape[1], BLOCK):
-        _spread(samples, series, first + rate * block, rate)
+        _spread(samples, singles, series, first + rate * block, rate)
         sums.fill(0.0)
         for place in places:
             _add_outer(sums, samples, place * channels, inputs, 1.0)
         for tap in range(taps - 1):
-            _correlate(correlations, tap * size, samples, tap, channels, comb, work)
+            _correlate(correlations, tap * size, singles, tap, channels, comb, cells)
         floor = splat(1e-250)
         for step in range(RUN):
-            _correlate(correlations, (step + taps - 1) % taps * size, samples, step + taps - 1, channels, comb, work)
+            _correlate(correlations, (step + taps - 1) % taps * size, singles, step + taps - 1, channels, comb, cells)
             for i in range(inputs):  # against silence, and against what a loud sample leaves of its rounding
                 floor = larger(floor, 1e-11 * _get(sums, i * inputs + i)[0])
             _factor(factor, sums, order, constant / len(places), floor)
@@ -157,7 +160,12 @@ def _put(values: Array, index: int, real: Lanes, imag: Lanes) -> None:
 
 
 @kernel
-def _spread(samples: Array, series: Array, first: int, rate: int) -> None:
+def _singles(rows: int) -> Array:
+    return vector(rows * WIDTH).view(np.float32).reshape(rows, 2 * WIDTH)
+
+
+@kernel
+def _spread(samples: Array, singles: Array, series: Array, first: int, rate: int) -> None:
     channels = len(series)
     for t in range(len(samples) // channels):
         for n in range(channels):
@@ -166,6 +174,15 @@ def _spread(samples: Array, series: Array, first: int, rate: int) -> None:
                 usable = abs(value.real) + abs(value.imag) < LOUDEST
                 samples[t * channels + n, lane] = value.real if usable else 0.0
                 samples[t * channels + n, WIDTH + lane] = value.imag if usable else 0.0
+    most = splat(1 / LOUDEST)
+    for i in range(len(samples)):
+        real, imag = _get(samples, i)
+        most = larger(most, larger(larger(real, 0.0 - real), larger(imag, 0.0 - imag)))
+    scale = _LOUD / power_of_two(exponent_of(most))  # a power of two changes no digit
+    for i in range(len(samples)):
+        real, imag = _get(samples, i)
+        _put(samples, i, real * scale, imag * scale)
+        _put(singles, i, real * scale, imag * scale)
 
 
 @kernel
@@ -182,32 +199,43 @@ def _add_outer(sums: Array, samples: Array, first: int, inputs: int, sign: float
 
 @kernel
 def _correlate(out: Array, at: int, samples: Array, step: int, channels: int, comb: Comb, work: Array) -> None:
-    """Each channel with each piece at each frequency."""
-    pairs, half = len(comb.pairs), comb.means.shape[1] // 2
+    """Each channel with each piece at each frequency. Unlike the Gram matrix, these sums need no double precision."""
+    half = comb.means.shape[1] // 2
     for q in range(len(comb.means)):
         low, depth = comb.bounds[q], comb.bounds[q + 1] - comb.bounds[q]
         for n in range(channels):
             for u in range(depth):
-                a, b = _cell(samples, step * channels + n, channels, comb.pairs, comb.pilots, low + u, 0)
-                c, d = _cell(samples, step * channels + n, channels, comb.pairs, comb.pilots, low + u, 2)
-                _put(work, 2 * u, c + a, d + b)
-                _put(work, 2 * u + 1, c - a, d - b)
+                early = _cell(samples, step * channels + n, channels, comb.pairs, comb.pilots, 4 * (low + u))
+                late = _cell(samples, step * channels + n, channels, comb.pairs, comb.pilots, 4 * (low + u) + 2)
+                set_row(work, 2 * u, added(late, 1, early))
+                set_row(work, 2 * u + 1, quarter_turn(added(late, -1, early)))
             for f in range(0, half, _TOGETHER):
-                rows = f // 2 * pairs + low, (f // 2 + 1) * pairs + low
-                even = tiles(comb.cosines, rows[0], rows[1], work, 0, 4 * WIDTH, depth, True)
-                odd = tiles(comb.sines, rows[0], rows[1], work, 2 * WIDTH, 4 * WIDTH, depth, True)
+                even = odd = (nothing(), nothing(), nothing(), nothing())
+                for u in range(depth):
+                    index = 2 * ((low + u) * half + f)
+                    even = _four_added(even, comb.waves, index, row_of(work, 2 * u))
+                    odd = _four_added(odd, comb.waves, index + _TOGETHER, row_of(work, 2 * u + 1))
                 for k in range(_TOGETHER):
                     index = at + (q * 2 * half + f + k) * channels + n
-                    _put(out, index, even[0][k] + odd[1][k], even[1][k] - odd[0][k])
-                    _put(out, index + half * channels, even[0][k] - odd[1][k], even[1][k] + odd[0][k])
+                    set_row(out, index, added(even[k], -1, odd[k]))
+                    set_row(out, index + half * channels, added(even[k], 1, odd[k]))
 
 
 @inlined
-def _cell(samples: Array, first: int, stride: int, places: Array, pilots: Array, u: int, k: int) -> tuple[Lanes, Lanes]:
-    (a, b), (c, d) = _get(samples, first + places[u, k] * stride), _get(samples, first + places[u, k + 1] * stride)
-    one, two = pilots[u, k], pilots[u, k + 1]
-    real = a * one.real - b * one.imag + c * two.real - d * two.imag
-    return real, a * one.imag + b * one.real + c * two.imag + d * two.real
+def _cell(samples: Array, first: int, stride: int, places: Array, pilots: Array, k: int) -> Singles:
+    one, two = row_of(samples, first + places.flat[k] * stride), row_of(samples, first + places.flat[k + 1] * stride)
+    across = added(added(nothing(), element(pilots, 2 * k + 1), one), element(pilots, 2 * k + 3), two)
+    return added(added(quarter_turn(across), element(pilots, 2 * k), one), element(pilots, 2 * k + 2), two)
+
+
+@inlined
+def _four_added(sums: Any, factors: Array, index: int, value: Singles) -> Any:
+    return (
+        added(sums[0], element(factors, index), value),
+        added(sums[1], element(factors, index + 1), value),
+        added(sums[2], element(factors, index + 2), value),
+        added(sums[3], element(factors, index + 3), value),
+    )
 
 
 @kernel

@@ -72,7 +72,7 @@ class Sight:
     def troubles(self) -> list[str]:
         kinds = {
             "left out {} frames that are cut off, or whose length is unusable": self.broken,
-            "{} preambles fell inside frames, and gave none; for bursts that differ, leave data_length out": self.inside,
+            "{} preambles fell inside frames and gave none; if bursts differ, leave data_length out": self.inside,
             "{} frames were cut at max_length, while their signal went on": self.overlong,
         }
         return [text.format(count) for text, count in kinds.items() if count]

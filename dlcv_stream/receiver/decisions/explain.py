@@ -82,7 +82,14 @@ def explain(segment: Segment, reading: Reading, row: int, searching: bool) -> No
 
 @kernel
 def _wins(
-    segment: Segment, reading: Reading, row: int, attempt: _Attempt, gain: float, levels: Array, stepped: bool, hits: float
+    segment: Segment,
+    reading: Reading,
+    row: int,
+    attempt: _Attempt,
+    gain: float,
+    levels: Array,
+    stepped: bool,
+    hits: float,
 ) -> bool:
     """Try a track on the spare row, and adopt it if it is better. `hits` is a loop's prior that a symbol is astray."""
     alphabet, spare, length = alphabet_for(segment, row), len(reading.rows) - 1, len(segment.known)
