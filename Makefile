@@ -9,7 +9,7 @@ BENCHMARKS := accuracy hardships honesty safety talk front_end speed
 SHORT_SUITE := blocks cli flowgraph/test_files.py flowgraph/test_batch.py framing loading recordings report wire \
 	compiled/test_cache.py receiver/test_state.py receiver/test_decisions.py test_clock.py test_settings.py
 
-.PHONY: demo test test-checked test-gnuradio test-oldest test-newest soak gnuradio-benchmark options lint $(BENCHMARKS)
+.PHONY: demo test test-checked test-gnuradio test-oldest test-newest soak gnuradio-benchmark bursts options lint $(BENCHMARKS)
 
 demo: $(VENV)/.installed
 	$(VENV)/bin/dlcv demo
@@ -45,6 +45,9 @@ soak: $(VENV)/.installed-test
 
 gnuradio-benchmark: $(GNURADIO_VENV)/.installed
 	$(GNURADIO_VENV)/bin/python -m benchmarks.linear_equalizer
+
+bursts: $(GNURADIO_VENV)/.installed
+	$(GNURADIO_VENV)/bin/python -m benchmarks.bursts
 
 options: $(VENV)/.installed
 	$(VENV)/bin/python -m tests.option_tables > docs/options.md

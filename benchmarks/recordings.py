@@ -10,6 +10,7 @@ from scipy.signal import firwin
 from dlcv_stream import Frame
 
 FOLDER = Path(os.environ.get("DLCV_RECORDINGS", Path(__file__).parents[2] / "shared" / "data"))
+SATELLITE = "--pilots 0x45e57a6687523 --constellation bpsk --symbol-rate 9600 --center 11450 --data-length 2000"
 
 
 def renew(pilot_length=8):
@@ -53,3 +54,12 @@ def satellite():
         inputs = baseband[start + 5 * np.arange(len(pilots) + len(sent)) + np.arange(-6, 8, 2)[:, None]]
         frames.append(Frame(pilots, *np.hsplit(inputs, [len(pilots)]), tx_data=sent[None], constellation="bpsk"))
     return frames
+
+
+def satellite_errors(path):
+    """In the results of a replay: how many of the satellite's known frames there are, and their share of wrong bits."""
+    with np.load(FOLDER / "by701_truth.npz") as truth, np.load(path) as out:
+        distances = abs(out["start"] - truth["starts"][:, None])
+        found = distances.min(1) <= 5
+        bits = np.unpackbits(out["bytes"][distances.argmin(1), 0], axis=1)[:, :2000]
+        return found.sum(), np.mean((bits != (truth["symbols"] < 0))[found])

@@ -49,7 +49,7 @@ def cut_of(fields: Any) -> Cut:
     """From a map of some of its fields, as another program wrote it. Others are ignored."""
     if not isinstance(fields, dict):
         raise ValueError("cut must be a map")
-    values = {}
+    values: dict[str, Any] = {}
     for name, default in Cut._field_defaults.items():
         value, (low, high) = fields.get(name), _CUT_RANGES.get(name, (-1e15, 1e15))
         if value is None or (default is None and value != value):

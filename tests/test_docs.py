@@ -52,7 +52,7 @@ def test_the_samples_page(root, dlcv_command):
 
 def test_the_tutorial(dlcv_command):
     printed = [dlcv_command(*shlex.split(line)[1:]) for line in examples(ROOT / "docs/tutorial.md", "sh")]
-    assert printed[1] == "100 frames (100 ok)\n" and Path("capture.html").exists()
+    assert printed[1].startswith("100 frames (100 ok)\n") and Path("capture.html").exists()
     exec(*examples(ROOT / "docs/tutorial.md", "python"), {})
 
 

@@ -93,7 +93,7 @@ class FileSource(Source):
     @property
     def framer(self) -> Framer | None:
         """Where the file holds samples."""
-        return self._framer and self._framer.framer_of("")
+        return self._framer.framer_of("") if self._framer else None
 
     def _items(self) -> Iterator[Any]:
         block = self._framer or self._decoder

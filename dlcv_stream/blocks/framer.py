@@ -51,7 +51,8 @@ class FramerBlock(Block):
 
     @configured(Finding)
     def __init__(self, settings: Finding) -> None:
-        if (pilots := settings.pilots) is None:
+        pilots: Any = settings.pilots
+        if pilots is None:
             raise ValueError("pilots must be given, to find frames in samples")
         self.files = [Path(pilots)] if isinstance(pilots, str | Path) and not is_spelled(pilots) else []
         pilots = load_pilots(self.files[0], settings.layers) if self.files else pilots

@@ -34,7 +34,8 @@ class _Spread:
             self.total, self.count = self.total + value, self.count + 1
 
     def __format__(self, form: str) -> str:
-        low, mean, high = (format(value, form) for value in (self.low, self.total / self.count, self.high))
+        digits, values = int(form.strip(".f")), (self.low, self.total / self.count, self.high)
+        low, mean, high = (format(round(value, digits) + 0.0, form) for value in values)  # no −0
         return mean if low == high else f"{mean} ({low} to {high})"
 
 

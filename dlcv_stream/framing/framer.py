@@ -151,4 +151,4 @@ class Framer:
 def warm_up() -> None:
     """Load the kernels now, or compile them if this is their first use on this machine."""
     pilots = np.exp(2j * np.pi * np.random.default_rng(0).random(32))
-    Framer(pilots, sps=2).push(Samples(np.repeat(np.r_[pilots, pilots.conj()], 2), last=True))
+    Framer(pilots, sps=2).push(Samples(np.repeat(np.r_[pilots, np.tile(pilots.conj(), 8)], 2), last=True))

@@ -17,6 +17,7 @@ _ENOUGH = 4  # frames
 _USUAL_SPS = 1, 2, 3, 4, 5, 8, 10, 16
 _USUAL_CHANNELS = 1, 2, 3, 4, 5, 6, 8, 16
 _FALSE_ALARMS = 1e-11  # so that all trials together give a false hint once in 10,000 files
+_AS_GOOD = 0.3  # nats a pilot, or 1.3 dB: remedies that are so close cannot be told apart
 _BINS = 1024
 _RISE = 2.0  # times the floor: a band that holds a signal
 
@@ -40,32 +41,33 @@ def remedy_for(layout: Layout, values: np.ndarray, interleaved: bool) -> str | N
     given = values_of(layout.framing, Framing) | {"sample_rate": layout.sample_rate, "false_alarms": _FALSE_ALARMS}
     given["data_length"], found = int(layout.positions[-1]) + 1 - len(layout.positions), []
     for changes in _trials(layout, values, interleaved):
-        options = given | changes
+        options: dict[str, Any] = given | changes
         channels, sps = options.pop("channels", len(values)), options["sps"]
         if layout.framing.symbol_rate and layout.sample_rate:
             sps = layout.sample_rate / options["symbol_rate"]
         options["rolloff"] = options["rolloff"] if sps >= 1 + (options["rolloff"] or 0) else None
         samples = values.T.ravel()[: values.size // channels * channels].reshape(-1, channels).T
         try:
-            margin = _best_margin(Framer(layout.pilots, **options), samples)
+            lead = _lead_of(Framer(layout.pilots, **options), samples)
         except ValueError:  # such as too few pilots for so many channels
             continue
-        if margin:
-            found.append((margin / len(changes), " ".join(_flag(*change) for change in changes.items())))
-    return max(found)[1] if found else None
+        if lead is not None:
+            found.append((lead, " ".join(_flag(*change) for change in changes.items())))
+    return ", or with ".join([flags for lead, flags in found if lead > max(found)[0] - _AS_GOOD][:2]) or None
 
 
-def _best_margin(framer: Framer, samples: np.ndarray) -> float:
-    """The best score over its threshold, or 0 without a frame."""
+def _lead_of(framer: Framer, samples: np.ndarray) -> float | None:
+    """The best score less its threshold, if there is a frame."""
     for start in range(0, samples.shape[1], _PIECE):
         framer.push(samples[:, start : start + _PIECE])
         if framer.frames >= _ENOUGH:
             break
     framer.flush()
-    return framer.seen.best[0] / (framer.seen.threshold or 1) * (framer.frames > 0)
+    return framer.seen.best[0] - (framer.seen.threshold or 0) if framer.frames else None
 
 
 def _trials(layout: Layout, values: np.ndarray, interleaved: bool) -> Iterator[dict[str, Any]]:
+    """The likeliest first."""
     framing, rate = layout.framing, layout.sample_rate
     center = _center_of(values)
     measured = _sps_of(values)
@@ -105,7 +107,7 @@ def _sps_of(values: np.ndarray) -> list[float]:
     from scipy.ndimage import uniform_filter1d
     from scipy.signal import hilbert
 
-    powers = (abs(values if np.iscomplexobj(values) else hilbert(values)) ** 2).sum(0)
+    powers = (abs(values if np.iscomplexobj(values) else hilbert(values)) ** 2).sum(0, dtype=float)
     # Bursts differ in timing, so short pieces add their spectra, and a line stands out against its neighbours.
     length = min(16 * _BINS, len(powers))
     pieces = powers[: len(powers) // length * length].reshape(-1, length)

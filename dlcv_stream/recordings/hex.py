@@ -1,6 +1,7 @@
 """Each frame's bytes as a line of hex."""
 
 from pathlib import Path
+from typing import Any
 
 from ..frames import Equalized, Frame
 from .files import FileError, Pending, blamed_on
@@ -19,7 +20,7 @@ class HexWriter:
             raise FileError(
                 f"{self._path}: it takes bytes, which need a constellation of 2ᴷ points and the option bytes"
             )
-        rows = [] if item.bytes is None or not item.bytes.size else item.bytes.reshape(-1, item.bytes.shape[-1])
+        rows: Any = [] if item.bytes is None or not item.bytes.size else item.bytes.reshape(-1, item.bytes.shape[-1])
         with blamed_on(self._path, "writable"):
             self._file.write(" ".join(row.tobytes().hex() for row in rows).encode() + b"\n")
 

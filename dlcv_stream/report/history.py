@@ -88,9 +88,9 @@ class History:
         some = share_of(layers.reshape(len(layers), -1), len(stream.points) + 1)
         rules = {}
         if frame and frame.pilots is not None and frame.rx_pilots is not None:
-            stilled = _stilled(frame, result)
+            stilled, turned = _without_offset(frame, result)
             rules = {name: _error(stilled, options) for name, options in RULES.items()}
-            stream.example = stilled, replace(result, symbols=some), equalizer.state
+            stream.example = turned, replace(result, symbols=some), equalizer.state
         mse = None if result.mse is None or not result.mse.size else float(np.mean(result.mse))
         means = float(np.mean(result.gamma)), float(np.mean(result.noise_var))
         stream.points.append(Point(stream.frames, *means, mse, some, rules))
@@ -121,14 +121,17 @@ def share_of(symbols: np.ndarray, frames: int) -> np.ndarray:
     return symbols[:, np.linspace(0, symbols.shape[1] - 1, min(count, symbols.shape[1])).astype(int)]
 
 
-def _stilled(frame: Any, result: Equalized) -> Any:
-    """A framer's frame without its carrier offset, which the other rules and the cost curves know nothing of."""
+def _without_offset(frame: Any, result: Equalized) -> tuple[Frame, Frame]:
+    """With the samples turned back, for rules that know no offset; and with the pilots turned, as the state has them."""
     if not frame.cut or result.carrier_offset is None:
-        return frame
+        return frame, frame
     count, length = frame.rx_pilots.shape[-1], frame.rx_data.shape[-1]
-    pilots = np.arange(count) if frame.pilot_positions is None else np.asarray(frame.pilot_positions)
-    turns = np.exp(-2j * np.pi * np.mean(result.carrier_offset) * np.arange(count + length))
-    return replace(frame, rx_pilots=frame.rx_pilots * turns[pilots], rx_data=frame.rx_data * np.delete(turns, pilots))
+    places = np.arange(count) if frame.pilot_positions is None else np.asarray(frame.pilot_positions)
+    turns = np.exp(2j * np.pi * np.mean(result.carrier_offset) * (np.arange(count + length) - places.mean()))
+    stilled = replace(
+        frame, rx_pilots=frame.rx_pilots / turns[places], rx_data=frame.rx_data / np.delete(turns, places)
+    )
+    return stilled, replace(frame, pilots=frame.pilots * turns[places])
 
 
 def _error(frame: Any, options: dict[str, Any]) -> float:

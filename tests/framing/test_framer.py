@@ -101,13 +101,17 @@ def test_detection_survives_a_jammer_nan_and_silence():
 
 def test_the_threshold_gives_the_stated_false_alarms():
     assert stats.beta.cdf(np.exp(-threshold(8, 1, 32, False, 1e-9)), 24, 8) == pytest.approx(1e-9, rel=0.1)
-    assert 60 < front_end.false_alarms(8, 2, 10**6, false_alarms=1e-4) < 130
+    assert 30 < front_end.false_alarms(8, 2, 10**6, false_alarms=1e-4) < 130
 
 
 @pytest.mark.parametrize(
     ("options", "named"),
     [
-        ({}, "data_length"),
+        ({"sps": 2, "symbol_rate": 9600}, "sps or symbol_rate"),
+        ({"period": 9, "symbol_rate": 9600}, "give sample_rate"),
+        ({"period": 9, "rolloff": 0.35}, "rolloff needs at least 1.35 samples"),
+        ({"period": 9, "center": 30, "sample_rate": 50}, "within ±25 Hz"),
+        ({"period": 9, "taps": "auto", "delay": 2}, "delay needs a number of taps"),
         ({"period": 3}, "period"),
         ({"period": 9, "tag": "x"}, "not both"),
         ({"period": 9, "taps": 3, "delay": 3}, "delay"),

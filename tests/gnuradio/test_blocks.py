@@ -60,7 +60,7 @@ def test_other_tags_reach_their_symbol_once_and_diagnostics_are_published():
 def test_bad_samples_and_tags_cost_only_their_frames():
     samples = SAMPLES.copy()
     samples[0, STARTS[2] + 50] = np.nan
-    marks = [*map(tag, STARTS), tag(STARTS[4] + 1), tag(STARTS[5] + 135, value="x"), tag(samples.shape[1] - 1)]
+    marks = [*map(tag, STARTS), tag(STARTS[4] + 1), tag(STARTS[5] + 135, value=3), tag(samples.shape[1] - 1)]
     marks.remove(marks[6])
     block = StreamEqualizer(PILOTS, 4, tag="start")
     symbols, tags = run(block, samples, marks, 2)
@@ -150,7 +150,7 @@ def test_a_flowgraph_stops_though_no_service_listens():
     ("make", "named"),
     [
         (lambda: StreamEqualizer(PILOTS, 0, period=150), "antennas"),
-        (lambda: StreamEqualizer(PILOTS, 4), "data_length"),
+        (lambda: StreamEqualizer(PILOTS, 4, symbol_rate=9600), "sample_rate"),
         (lambda: StreamEqualizer(PILOTS, 40, data_length=9), "32 pilots are too few"),
         (lambda: StreamEqualizer(PILOTS, 4, ["qpsk"] * 3, period=150), "constellation"),
         (lambda: StreamEqualizer(PILOTS, 4, period=150, memory=2), "memory"),

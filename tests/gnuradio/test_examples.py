@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -58,6 +59,31 @@ def test_each_example_compiles_and_gives_clean_symbols(example, home, tmp_path, 
     symbols = np.fromfile(tmp_path / "symbols.cf32", np.complex64)
     assert len(symbols) >= 20_000, log
     assert np.mean(abs(symbols[:, None] - QPSK).min(1) ** 2) < 0.06
+
+
+COUNTER = """
+import time, packets
+from PyQt5 import Qt
+application, top = Qt.QApplication([]), packets.packets()
+def counts_after(sent):
+    deadline = time.monotonic() + 60
+    while top.ours.framer.seen.samples < sent * 4 * 664 and time.monotonic() < deadline:
+        application.processEvents(), time.sleep(0.01)
+    return top._our_total_label.text(), top._stock_total_label.text()
+top.start(), top.show()
+before = counts_after(100)
+top.set_jammer_db(10)
+print("counts:", *before, *counts_after(300))
+top.stop(), top.wait()
+"""
+
+
+def test_the_packet_example_counts_both_and_under_the_jammer_only_ours(home, tmp_path):
+    home(sys.executable, "-m", "dlcv_stream", "gnuradio", "install")
+    home(sys.executable, shutil.which("grcc"), "-o", tmp_path, EXAMPLES[0].with_name("packets.grc"))
+    log = home("xvfb-run", "-a", sys.executable, "-c", COUNTER)
+    ours_before, stock_before, ours, stock = map(int, re.search(r"counts: (.*)", log)[1].split())
+    assert ours_before >= 80 and stock_before >= 30 and ours >= 270 and stock < 150, log
 
 
 def test_install_can_be_undone(home, tmp_path):

@@ -7,6 +7,7 @@ import pytest
 
 import dlcv_stream as dlcv
 from dlcv_stream.blocks import Recorder, run
+from dlcv_stream.report.figures import _constellations
 from dlcv_stream.report.history import History
 from dlcv_stream.simulation import Link
 
@@ -52,3 +53,14 @@ def test_a_long_stream_is_thinned_evenly():
         history.add(result)
     numbers = [point.number for point in history.streams[""].points]
     assert 256 <= len(numbers) <= 512 and numbers[-1] > 4980 and len(set(np.diff(numbers))) == 1
+
+
+def test_every_layer_is_drawn_from_every_frame_alike():
+    history = History()
+    for number in range(50):
+        result = dlcv.Equalizer().process(next(Link(8, 6, 16, 3000 if number == 0 else 300).frames()))
+        history.add(replace(result, symbols=np.full_like(result.symbols, 1 + number / 100)))
+    panels = [axes for axes in _constellations(history.streams[""]).axes if axes.lines]
+    assert len(panels) == 6
+    counts = np.unique(panels[-1].lines[0].get_xdata(), return_counts=True)[1]
+    assert len(counts) == 50 and counts.min() == counts.max()
