@@ -122,7 +122,7 @@ def share_of(symbols: np.ndarray, frames: int) -> np.ndarray:
 
 
 def _without_offset(frame: Any, result: Equalized) -> tuple[Frame, Frame]:
-    """With the samples turned back, for rules that know no offset; and with the pilots turned, as the state has them."""
+    """With the samples turned back, for rules that know no offset; and with the pilots turned, as in the state."""
     if not frame.cut or result.carrier_offset is None:
         return frame, frame
     count, length = frame.rx_pilots.shape[-1], frame.rx_data.shape[-1]

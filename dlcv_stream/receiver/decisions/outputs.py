@@ -30,6 +30,7 @@ from .model import (
     phase_error,
     turn,
 )
+from .wander import run_on
 
 _QUARTER_TURN = 2.0  # the error of a symbol whose phase is unknown, over its power
 
@@ -85,8 +86,10 @@ def put_out(
         out.noise_vars[m] += share * sum_of(variances[:count]) / count
         for i in range(count if out.variances.shape[1] else 0):
             out.variances[m, start + i] = variances[i]
+        if spare.shape[1]:
+            run_on(spare[m], track, gain, offset, row.variance, alphabet_for(segment, m))
         for i in range(spare.shape[1]):
-            spare[m, i] *= cmath.exp(-track[-1] - 1j * offset * (i + 1)) * (out.gains[m] / gain)
+            spare[m, i] *= out.gains[m]
             if out.variances.shape[1]:
                 out.variances[m, start + count + i] = variances[count - 1]
 

@@ -4,6 +4,7 @@ A loop finds the way, since only continuity tells a phase from one a quarter tur
 symbol's track from its neighbours on both sides. Neither uses the symbol itself, so the score stays held out.
 """
 
+import cmath
 import math
 
 from ...compiled.functions import cis, exp, load_parts, log
@@ -117,6 +118,20 @@ def follow(
     for i in range(length):
         track[i] = complex(track[i].real, phases[i, best])
     this.wanders, this.variance = True, variance
+
+
+@kernel
+def run_on(estimates: Array, track: Array, gain: float, offset: float, variance: float, alphabet: Alphabet) -> None:
+    """Make symbols of estimates that follow a track, with a loop as wide as the track was rough. Silence holds it."""
+    roughness, last = 0.0, track[-1]
+    for i in range(1, len(track)):
+        roughness += (track[i].imag - track[i - 1].imag - offset) ** 2 / len(track)
+    width = min(math.sqrt(2 * roughness * alphabet.power / variance), _WIDEST / 2)
+    for i in range(len(estimates)):
+        last += 1j * offset
+        estimates[i] = z = scaled(estimates[i] * cmath.exp(-last), 1 / gain)
+        real, imag = posterior(splat(z.real), splat(z.imag), splat(1 / variance), alphabet)[:2]
+        last += 1j * (width * total(z.imag * real - z.real * imag) / (WIDTH * alphabet.peak))
 
 
 @kernel
