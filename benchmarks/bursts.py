@@ -50,19 +50,25 @@ STAGES = {
 }
 
 
-def replay(link, samples, folder, out):
-    np.save(folder / "preamble.npy", preamble_of(link.preamble))
-    samples.T.tofile(folder / "capture.cf32")
+@contextlib.contextmanager
+def saved(link, samples):
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(Path(folder, "preamble.npy"), preamble_of(link.preamble))
+        samples.T.copy().tofile(Path(folder, "capture.cf32"))
+        yield Path(folder)
+
+
+def replay(link, folder):
     options = f"--channels {link.antennas} --sps {link.sps} --rolloff {ROLLOFF} --constellation qpsk"
-    paths = [folder / "capture.cf32", "--pilots", folder / "preamble.npy", "--out", folder / out]
+    paths = [folder / "capture.cf32", "--pilots", folder / "preamble.npy", "--out", folder / "packets.hex"]
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
         command(["replay", *map(str, paths), *options.split()], standalone_mode=False)
 
 
 def ours(link, samples, packets):
     """The packets that `dlcv replay` gives whole, with not a byte too many. It is told no length."""
-    with tempfile.TemporaryDirectory() as folder:
-        replay(link, samples, Path(folder), "packets.hex")
+    with saved(link, samples) as folder:
+        replay(link, folder)
         return len(set(packets) & set(map(bytes.fromhex, Path(folder, "packets.hex").read_text().splitlines())))
 
 
@@ -139,8 +145,8 @@ def rates():
     for samples in (busy, interference(KRAKEN, np.random.default_rng(2), busy.shape[1]).astype(np.complex64)):
         rounds = [[*stage_seconds(samples), seconds_of(receive, samples)] for _ in range(7)]
         columns.append([samples.shape[1] / 1e6 / each if each > 1e-3 else "" for each in np.median(rounds, 0)])
-    with tempfile.TemporaryDirectory() as folder:
-        times = [seconds_of(replay, KRAKEN, busy, Path(folder), "packets.hex") for _ in range(7)]
+    with saved(KRAKEN, busy) as folder:
+        times = [seconds_of(replay, KRAKEN, folder) for _ in range(7)]
     rows = [*zip([*STAGES, "**All, in Python**"], *columns, strict=True)]
     rows.append(["**All, in `dlcv replay`**", busy.shape[1] / 1e6 / np.median(times), ""])
     print_table("MS/s on each of five antennas", ["", "bursts 60% of the time", "noise and jammer"], rows, 1)

@@ -17,6 +17,7 @@ from .statistic import threshold
 
 BAND = 0.125  # cycles a symbol, each way: a matched filter that is this far off loses 0.3 dB
 
+_MOST_PILOTS = 4096  # they find a frame at −15 dB, and a test costs the square of their number
 _FINE = 8  # frequencies in the width of a spectral line
 _MOST_FREQUENCIES = 1024  # each way, in one test
 _MOST_PHASES = 8  # timings in a symbol that are tried
@@ -41,7 +42,8 @@ class Acquirer:
 
     Attributes:
         bases: Of each set of pilots, and with `conjugate` then of their conjugates, as with I and Q swapped.
-        places: Of the pilots, from the first.
+        places: Of the pilots that it uses, from the first.
+        span: Symbols from the first of those to the last, both included.
         taps: Of each antenna, a symbol apart.
         constant: 1; or 0 where the pilots are only a constant, so that DC cannot be told from them.
         reach: The offset that is searched, each way.
@@ -51,8 +53,9 @@ class Acquirer:
 
     def __init__(self, layout: Layout, front: FrontEnd, channels: int, real: bool) -> None:
         framing, self._front, self._layout, self.real = layout.framing, front, layout, real
-        self.places = (layout.positions - layout.positions[0]).astype(np.int64)
-        self.bases = [_orthonormal(pilots) for pilots in layout.pilots]
+        self.places = (layout.positions[:_MOST_PILOTS] - layout.positions[0]).astype(np.int64)
+        self.span = int(self.places[-1]) + 1
+        self.bases = [_orthonormal(pilots[:, :_MOST_PILOTS]) for pilots in layout.pilots]
         if framing.conjugate and np.iscomplexobj(layout.pilots):
             self.bases += [basis.conj() for basis in self.bases]
         length, self._layers = len(self.places), max(map(len, self.bases))
@@ -72,7 +75,7 @@ class Acquirer:
         self._stride, self._spaced = -(-front.phases // _MOST_PHASES), self.places * front.phases
         aliasing = 0.5 / max(int(np.gcd.reduce(self.places)), 1)
         self.reach = 0.0 if real or not self.constant else min(framing.max_offset, aliasing)
-        self._step = 1 / (_FINE * layout.pilot_span)
+        self._step = 1 / (_FINE * self.span)
         self._thresholds = self._thresholds_for(
             framing.false_alarms / len(self.bases) / max(front.phases / front.sps, 1)
         )
@@ -80,7 +83,7 @@ class Acquirer:
         self._rivals = functools.cache(lambda which: _rivals_of(self.bases[which], self.places, self.reach))
         self._radius = self.taps // 2 + 0.5
         self._drift = min(1 + 1e-4 * (framing.period or 0) / front.sps, 32) * front.filters
-        spread = max(layout.pilot_span / 2 * framing.detects + self._radius, self._drift) + self._radius
+        spread = max(self.span / 2 * framing.detects + self._radius, self._drift) + self._radius
         margin = math.ceil(spread * front.sps) + front.reach
         self.around = margin, layout.span(int(layout.positions[-1]) + 1) + margin
 
@@ -101,19 +104,28 @@ class Acquirer:
         if not test.margin > 1:
             return self._lock(test, which)
         if self._has_steady_layer:  # DC must not pass for a frame, but once there is one, that layer helps to place it
-            best = self._fit(buffer, start, timing, self._layout.pilot_span / 4, 0.0, self.reach, which)
+            best = self._placed(buffer, start, timing, which)
         fits, leaders = [best], []
         while best not in leaders:  # Zadoff-Chu and repeating pilots fit almost as well elsewhere: only their ends tell
             leaders.append(best)
-            for shift, turn in self._rivals(which):
+            for shift, turn in self._rivals(which)[: 2 if self._has_steady_layer else None]:
                 there = best.timing + shift * self._front.sps, (best.offset + turn + 0.5) % 1 - 0.5
-                near = abs(there[0] - timing) <= self._layout.pilot_span / 2 * self._front.sps
+                near = abs(there[0] - timing) <= self.span / 2 * self._front.sps
                 if near and not any(self._is_same(fit, *there) for fit in fits):
                     fits.append(self._fit(buffer, start, there[0], 0.5, there[1], _FINE * self._step / 2, which))
             best = min(fits, key=functools.partial(self._lead, best))
         others = (fit for fit in fits if not self._is_same(fit, best.timing, best.offset))
         ambiguous = any(self._lead(best, fit) < PRICE for fit in others)
         return self._lock(best, which)._replace(margin=test.margin, ambiguous=ambiguous)
+
+    def _placed(self, buffer: SampleBuffer, start: int, timing: float, which: int) -> _Fit:
+        """The best in the whole reach, and so far on either side that only the nearest rivals are left to test."""
+        step, front = _FINE * self._step / 2, self._front
+        offsets = np.arange(-round(self.reach / step), round(self.reach / step) + 1) * step
+        values = self._scores(buffer, start, timing, self.span / 8, offsets, self.bases[which])[0]
+        row, column = divmod(int(values.argmax()), len(offsets))
+        timing += (row - len(values) // 2) * self._stride * front.sps / front.phases
+        return self._fit(buffer, start, timing, self._radius, float(offsets[column]), step, which)
 
     def _is_same(self, fit: _Fit, timing: float, offset: float) -> bool:
         return abs(fit.timing - timing) < 0.75 * self._front.sps and abs(fit.offset - offset) < _FINE * self._step / 2

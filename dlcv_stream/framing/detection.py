@@ -18,6 +18,7 @@ from .statistic import share_threshold
 
 _HOPELESS = math.log(1e3)  # a threshold, for each layer, that only frames with over 30 dB SNR would reach
 _NAMED = 2e-4  # of the symbols of noise get an exact test, which then costs a tenth of the scan
+_SHORT = 256  # pilots: with more, tests grow dearer than the scan does
 _BLOCKS = 4  # scanned at a time
 
 
@@ -53,7 +54,8 @@ class DetectingFinder:
         bands = bands_of(acquirer.reach, front)
         frequencies = frequencies_for(acquirer.places, bands[0][1])
         self._width = float(frequencies[1])
-        chance = max(_NAMED, 10 * layout.framing.false_alarms * front.phases) / self._slots / len(acquirer.bases)
+        named = _NAMED * min(_SHORT / len(acquirer.places), 1)
+        chance = max(named, 10 * layout.framing.false_alarms * front.phases) / self._slots / len(acquirer.bases)
         chance /= len(bands) * len(set(frequencies)) * (1 + (acquirer.taps > 1))
         self._searches = []
         for which, basis in enumerate(acquirer.bases):
@@ -148,7 +150,7 @@ class DetectingFinder:
     def _scan(self, buffer: SampleBuffer, symbol: int, count: int) -> Array:
         front, acquirer = self._front, self._acquirer
         first = (symbol + int(self._layout.positions[0]) - acquirer.taps // 2) * front.sps
-        length = (count + self._layout.pilot_span + acquirer.taps) * front.rate
+        length = (count + acquirer.span + acquirer.taps) * front.rate
         best, out, series = np.zeros((3, count, self._slots)), np.empty((2, count)), {}
         for index, search in enumerate(self._searches):
             if search.centre not in series:

@@ -148,6 +148,16 @@ def test_bursts_without_a_gap_end_at_the_next():
     assert packets_of(radio.receive()) == radio.packets
 
 
+@pytest.mark.parametrize(("count", "snr"), [(1000, -10), (4096, -15), (30_000, -15)])
+def test_long_pilots_find_a_weak_frame(count, snr):
+    rng = np.random.default_rng(0)
+    pilots, samples = rng.choice(QPSK, count), gaussian(rng, count + 9000)
+    samples[3000 : 3000 + count] += 10 ** (snr / 20) * pilots * np.exp(2j * np.pi * 0.071 * np.arange(count))
+    framer = Framer(pilots, data_length=10)
+    (frame,) = framer.push(samples) + framer.flush()
+    assert frame.start == 3000 and frame.cut.coarse_offset == pytest.approx(0.071, abs=2e-4)
+
+
 @pytest.mark.parametrize("scale", [1e-60, 1e60])
 def test_the_level_does_not_matter(scale):
     radio = Radio(antennas=3, jammer=1000)
@@ -182,3 +192,10 @@ def test_bytes_are_the_bits_packed(constellation):
     frame = next(Link(4, 2, 16, 101, 25, constellation=constellation).frames())
     out = dlcv.Equalizer(constellation=constellation, bits=True, bytes=True).process(frame)
     np.testing.assert_array_equal(out.bytes, np.packbits(out.bits.reshape(2, -1), axis=1))
+
+
+def test_memory_keeps_the_constant_that_takes_out_dc():
+    radio = Radio(dc=1, offsets=(0,), count=20)
+    results = radio.receive(data_length=160, taps=1)
+    errors = [error_db(r.symbols[0], symbols_of(packet)) for r, packet in zip(results, radio.packets, strict=True)]
+    assert max(errors) < -18.5
