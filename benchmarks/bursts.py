@@ -33,7 +33,7 @@ CASES = {
     "2,000 bytes, clock 100 ppm off": PacketLink(sizes=(2000, 2000), ppm=100),
     "Phase noise, 4.6° a symbol": PacketLink(phase_noise=4),
     "Phase noise, 9.1° a symbol": PacketLink(phase_noise=8),
-    "10 dB": PacketLink(snr=10),
+    "SNR 10 dB": PacketLink(snr=10),
     "Fading": PacketLink(fading=True),
     "Four fading antennas, jammer, offset 0.05": PacketLink(antennas=4, **JAMMED),
 }
