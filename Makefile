@@ -4,7 +4,7 @@ NEWEST_PYTHON ?= python3.14
 VENV := .venv
 GNURADIO_PYTHON ?= /usr/bin/python3
 GNURADIO_VENV := .venv-gnuradio
-BENCHMARKS := accuracy hardships honesty safety talk front_end speed
+BENCHMARKS := accuracy cancellation hardships honesty safety talk front_end speed
 # Each library and each interface once, without the long statistical runs.
 SHORT_SUITE := blocks cli flowgraph/test_files.py flowgraph/test_batch.py framing loading recordings report wire \
 	compiled/test_cache.py receiver/test_state.py receiver/test_decisions.py test_clock.py test_settings.py

@@ -108,11 +108,9 @@ def ofdm():
     print_table("OFDM: the rival's MSE and our gain in dB, without a jammer and with one", header, rows, digits=1)
 
 
-def arof(**options):
-    with np.load(recordings.FOLDER / "arof_16qam_burst.npz") as file:
-        samples, symbols = file["samples"], file["symbols"][: 240 * 416].reshape(240, 1, 416)
-    framer, equalizer = Framer(symbols[..., :32], period=416, taps=11, conjugate=True), dlcv.Equalizer(**options)
-    return decibels(mse([equalizer.process(frame).symbols for frame in framer.push(samples)], symbols[..., 32:]))
+def arof(constellation=None, **options):
+    equalizer = dlcv.Equalizer(constellation=constellation or "none", **options)
+    return decibels([equalizer.process(frame).mse for frame in recordings.radio_over_fibre()])
 
 
 def main():

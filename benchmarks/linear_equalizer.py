@@ -1,5 +1,7 @@
-"""Our drop-in beside GNU Radio's `linear_equalizer`, both in running flowgraphs. Needs GNU Radio."""
+"""Our drop-in beside GNU Radio's two equalizers, all in running flowgraphs. Needs GNU Radio."""
 
+import functools
+import itertools
 import tempfile
 import time
 
@@ -14,6 +16,7 @@ from dlcv_stream.simulation import gaussian
 from .tables import decibels, print_machine, print_table
 
 TAPS, DELAY, NOISE = 11, 6, 0.01
+FEEDBACK = (11, 3, 6), (7, 3, 5), (5, 3, 3), (4, 3, 2), (3, 3, 1)  # taps forward and back, and the delay
 QPSK = dlcv.constellation_points("qpsk")
 CONSTELLATION = digital.constellation_calcdist(QPSK.tolist(), [], 4, 1, digital.constellation.NO_NORMALIZATION).base()
 ALGORITHMS = {
@@ -46,12 +49,15 @@ def through(block, samples, offsets):
     return np.array(sink.data())
 
 
-def stock(pilots, name, step, adapt=True):
-    return digital.linear_equalizer(TAPS, 1, ALGORITHMS[name][0](CONSTELLATION, step).base(), adapt, pilots, "start")
+def stock(pilots, name, step, taps=TAPS, feedback=0, adapt=True):
+    algorithm = ALGORITHMS[name][0](CONSTELLATION, step).base()
+    if feedback:
+        return digital.decision_feedback_equalizer(taps, feedback, 1, algorithm, adapt, pilots, "start")
+    return digital.linear_equalizer(taps, 1, algorithm, adapt, pilots, "start")
 
 
 def median_evms(pilot_length, data_length, count=100):
-    """In dB: the stock block's best and its setting, ours, and the Wiener filter's."""
+    """In dB: each stock block's best and its setting; ours, linear and not; and the Wiener filter's."""
     rng = np.random.default_rng(pilot_length)
     pilots = rng.choice(QPSK, pilot_length).tolist()
     samples, sent, wiener = map(np.array, zip(*(burst(rng, pilots, data_length) for _ in range(count)), strict=True))
@@ -60,24 +66,28 @@ def median_evms(pilot_length, data_length, count=100):
         errors = abs(symbols[:, pilot_length : sent.shape[1]] - sent[:, pilot_length:]) ** 2
         return decibels(np.median(np.nan_to_num(errors.mean(1), nan=np.inf)))
 
-    def streamed(block):
-        offsets = DELAY + samples.shape[1] * np.arange(count)
+    def streamed(block, delay=DELAY):
+        offsets = delay + samples.shape[1] * np.arange(count)
         return through(block, np.append(samples, np.zeros(200)), offsets)[offsets[:, None] + np.arange(sent.shape[1])]
 
-    def cold(name, step):
-        return np.array(
-            [
-                through(stock(pilots, name, step), np.pad(row, (0, 20)), [DELAY])[DELAY:][: sent.shape[1]]
-                for row in samples
-            ]
-        )
+    def best(shapes):
+        """A stock block carries the last burst's taps into the next, which mostly hurts: it gets the better way."""
+        evms = {}
+        for (taps, feedback, delay), (name, (_, steps)) in itertools.product(shapes, ALGORITHMS.items()):
+            for step in steps:
+                make = functools.partial(stock, pilots, name, step, taps, feedback)
+                cold = np.array(
+                    [through(make(), np.pad(row, (0, 20)), [delay])[delay:][: sent.shape[1]] for row in samples]
+                )
+                evms[f"{name} {step}" + f", {taps} + {feedback} taps" * bool(feedback)] = min(
+                    evm(streamed(make(), delay)), evm(cold)
+                )
+        return min(evms.values()), min(evms, key=evms.get)
 
-    # The stock block carries the last burst's taps into the next, which mostly hurts: it gets the better of both ways.
-    settings = [(name, step) for name, (_, steps) in ALGORITHMS.items() for step in steps]
-    theirs = {setting: min(evm(streamed(stock(pilots, *setting))), evm(cold(*setting))) for setting in settings}
-    best = min(theirs, key=theirs.get)
-    ours = evm(streamed(LinearEqualizer(TAPS, 1, pilots, "start", CONSTELLATION, data_length)))
-    return theirs[best], "{} {}".format(*best), ours, evm(wiener)
+    drop_ins = (
+        LinearEqualizer(TAPS, 1, pilots, "start", CONSTELLATION, data_length, cancel=on) for on in (False, True)
+    )
+    return *best([(TAPS, 0, DELAY)]), *best(FEEDBACK), *map(evm, map(streamed, drop_ins)), evm(wiener)
 
 
 def rates():
@@ -89,7 +99,11 @@ def rates():
         "stock NLMS, adapting": lambda: stock(pilots, "NLMS", 0.3),
         "stock CMA, adapting": lambda: stock(pilots, "CMA", 0.001),
         "stock NLMS, frozen after the training": lambda: stock(pilots, "NLMS", 0.3, adapt=False),
+        "stock decision feedback, NLMS": lambda: stock(pilots, "NLMS", 0.3, 7, 3),
         "ours, pilots only": lambda: LinearEqualizer(TAPS, 1, pilots, "start"),
+        "ours, with decisions, `cancel=False`": lambda: LinearEqualizer(
+            TAPS, 1, pilots, "start", CONSTELLATION, cancel=False
+        ),
         "ours, with decisions": lambda: LinearEqualizer(TAPS, 1, pilots, "start", CONSTELLATION),
     }
 
@@ -113,7 +127,8 @@ def main():
     print_machine()
     print(f"GNU Radio {gr.version()}")
     sizes = (16, 100), (32, 100), (128, 100), (16, 1000), (32, 1000), (128, 1000)
-    header = ["pilots", "data", "stock, dB", "its best setting", "**ours**, dB", "Wiener, dB"]
+    header = ["pilots", "data", "stock linear", "its best setting", "stock feedback", "its best setting"]
+    header += ["ours, `cancel=False`", "**ours**", "Wiener"]
     print_table("Median EVM in dB", header, [[*size, *median_evms(*size)] for size in sizes], 1)
     rates()
 

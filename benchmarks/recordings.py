@@ -1,6 +1,7 @@
 """The real recordings, which are not part of this repository. `docs/accuracy.md` gives their sources."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.io import wavfile
 from scipy.signal import firwin
 
 from dlcv_stream import Frame
+from dlcv_stream.framing import Framer
 
 FOLDER = Path(os.environ.get("DLCV_RECORDINGS", Path(__file__).parents[2] / "shared" / "data"))
 SATELLITE = "--pilots 0x45e57a6687523 --constellation bpsk --symbol-rate 9600 --center 11450 --data-length 2000"
@@ -40,6 +42,14 @@ def hhi_whole_frames():
     with np.load(FOLDER / "hhi_sc_16x6.npz") as file:
         columns = [file[name] for name in ("pilots", "rx_pilots", "rx_data", "tx_data", "modulation")]
     return [Frame(x, y, d, tx_data=sent, constellation=str(name)) for x, y, d, sent, name in zip(*columns, strict=True)]
+
+
+def radio_over_fibre():
+    """240 frames of 32 pilots and 384 symbols of 16-QAM, with 11 taps and their conjugates."""
+    with np.load(FOLDER / "arof_16qam_burst.npz") as file:
+        samples, symbols = file["samples"], file["symbols"][: 240 * 416].reshape(240, 1, 416)
+    frames = Framer(symbols[..., :32], period=416, taps=11, conjugate=True).push(samples)
+    return [replace(f, tx_data=sent[:, 32:], constellation="16qam") for f, sent in zip(frames, symbols, strict=True)]
 
 
 def satellite():

@@ -143,6 +143,7 @@ class Equalized:
         count: This answer's number within its stream, where a block numbered it.
         arrival: That of the frame, where a block answered it.
         bytes: (..., M, B) hard decisions, packed with the first bit highest.
+        cancelled: (..., M), with a constellation: whether neighbours were cancelled. `weights` are the linear part.
     """
 
     symbols: np.ndarray
@@ -171,6 +172,7 @@ class Equalized:
     power: np.ndarray | None = None
     cut: Cut | None = None
     bytes: np.ndarray | None = None
+    cancelled: np.ndarray | None = None
 
 
 @dataclass(eq=False, slots=True)

@@ -10,6 +10,7 @@ from .lanes import (
     exponent_of,
     high_pairs,
     larger,
+    load,
     load_some,
     low_pairs,
     odds,
@@ -72,3 +73,15 @@ def load_parts(array: Array, index: int, count: int) -> tuple[Lanes, Lanes]:
 def store_parts(array: Array, index: int, real: Lanes, imag: Lanes, count: int) -> None:
     store(array, 2 * index, low_pairs(real, imag), 2 * count)
     store(array, 2 * index + WIDTH, high_pairs(real, imag), 2 * count - WIDTH)
+
+
+@inlined
+def pair_at(values: Array, index: int) -> tuple[Lanes, Lanes]:
+    """Row `index` of a (n, 16) table: eight real parts, then their imaginary parts."""
+    return load(values, 2 * WIDTH * index), load(values, 2 * WIDTH * index + WIDTH)
+
+
+@inlined
+def set_pair(values: Array, index: int, real: Lanes, imag: Lanes) -> None:
+    store(values, 2 * WIDTH * index, real, WIDTH)
+    store(values, 2 * WIDTH * index + WIDTH, imag, WIDTH)

@@ -177,6 +177,23 @@ def hermitian_product(a: Array, b: Array) -> Array:
 
 
 @kernel
+def loaded_inverse(a: Array, loading: float) -> Array:
+    """(a + loading·I)⁻¹ in place, by Gauss-Jordan elimination. A positive definite matrix needs no pivoting."""
+    size, width, column = len(a), 2 * len(a), matrix(1, len(a))[0]
+    for k in range(size):
+        for i in range(size):  # all at once, since loading lanes that were just written to in part stalls the core
+            column[i], a[i, k] = a[i, k], i == k
+        assign(a[k : k + 1], a[k : k + 1], 1 / (column[k].real + loading))
+        for i, factor in enumerate(column):
+            if i != k:
+                for j in range(0, width, WIDTH):
+                    row = load_some(a, k * width + j, width - j)
+                    rest = load_some(a, i * width + j, width - j) - factor.real * row - factor.imag * times_i(row)
+                    store(a, i * width + j, rest, width - j)
+    return a
+
+
+@kernel
 def adjoint(a: Array) -> Array:
     """aᴴ"""
     height, width = a.shape

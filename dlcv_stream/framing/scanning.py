@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..compiled.functions import pair_at, set_pair
 from ..compiled.jit import borrowed, entry, inlined, kernel
-from ..compiled.lanes import WIDTH, Lanes, below, element, exponent_of, larger, load, power_of_two, splat, store
+from ..compiled.lanes import WIDTH, Lanes, below, element, exponent_of, larger, power_of_two, splat, store
 from ..compiled.matrices import Array, table, vector
 from ..compiled.singles import Singles, added, nothing, quarter_turn, row_of, set_row
 from .fitting import LOUDEST
@@ -128,7 +129,7 @@ def scan(
         for step in range(RUN):
             _correlate(correlations, (step + taps - 1) % taps * size, singles, step + taps - 1, channels, comb, cells)
             for i in range(inputs):  # against silence, and against what a loud sample leaves of its rounding
-                floor = larger(floor, 1e-11 * _get(sums, i * inputs + i)[0])
+                floor = larger(floor, 1e-11 * pair_at(sums, i * inputs + i)[0])
             _factor(factor, sums, order, constant / len(places), floor)
             _best_share(found, factor, correlations, sources[step % taps], channels, comb, inverse_levels, work)
             for lane in range(WIDTH):
@@ -148,17 +149,6 @@ def _edges_of(places: Array) -> Array:
     return edges[:count]
 
 
-@inlined
-def _get(values: Array, index: int) -> tuple[Lanes, Lanes]:
-    return load(values, 2 * WIDTH * index), load(values, 2 * WIDTH * index + WIDTH)
-
-
-@inlined
-def _put(values: Array, index: int, real: Lanes, imag: Lanes) -> None:
-    store(values, 2 * WIDTH * index, real, WIDTH)
-    store(values, 2 * WIDTH * index + WIDTH, imag, WIDTH)
-
-
 @kernel
 def _singles(rows: int) -> Array:
     return vector(rows * WIDTH).view(np.float32).reshape(rows, 2 * WIDTH)
@@ -176,25 +166,25 @@ def _spread(samples: Array, singles: Array, series: Array, first: int, rate: int
                 samples[t * channels + n, WIDTH + lane] = value.imag if usable else 0.0
     most = splat(1 / LOUDEST)
     for i in range(len(samples)):
-        real, imag = _get(samples, i)
+        real, imag = pair_at(samples, i)
         most = larger(most, larger(larger(real, 0.0 - real), larger(imag, 0.0 - imag)))
     scale = _LOUD / power_of_two(exponent_of(most))  # a power of two changes no digit
     for i in range(len(samples)):
-        real, imag = _get(samples, i)
-        _put(samples, i, real * scale, imag * scale)
-        _put(singles, i, real * scale, imag * scale)
+        real, imag = pair_at(samples, i)
+        set_pair(samples, i, real * scale, imag * scale)
+        set_pair(singles, i, real * scale, imag * scale)
 
 
 @kernel
 def _add_outer(sums: Array, samples: Array, first: int, inputs: int, sign: float) -> None:
     """sums += sign·y yᴴ, lower triangle, for the inputs that start at `first`. A last row sums y."""
     for i in range(inputs):
-        (a, b), (real, imag) = _get(samples, first + i), _get(sums, inputs * inputs + i)
+        (a, b), (real, imag) = pair_at(samples, first + i), pair_at(sums, inputs * inputs + i)
         a, b = sign * a, sign * b
-        _put(sums, inputs * inputs + i, real + a, imag + b)
+        set_pair(sums, inputs * inputs + i, real + a, imag + b)
         for j in range(i + 1):
-            (c, d), (real, imag) = _get(samples, first + j), _get(sums, i * inputs + j)
-            _put(sums, i * inputs + j, real + a * c + b * d, imag + b * c - a * d)
+            (c, d), (real, imag) = pair_at(samples, first + j), pair_at(sums, i * inputs + j)
+            set_pair(sums, i * inputs + j, real + a * c + b * d, imag + b * c - a * d)
 
 
 @kernel
@@ -243,24 +233,24 @@ def _factor(factor: Array, sums: Array, order: Array, dc_weight: float, floor: L
     """L D Lᴴ of the Gram matrix without its mean, with 1/D on the diagonal. A last row has the inputs' sums."""
     size = len(order)
     for i in range(size):
-        a, b = _get(sums, size * size + order[i])
-        _put(factor, size * size + i, a, b)
+        a, b = pair_at(sums, size * size + order[i])
+        set_pair(factor, size * size + i, a, b)
         a, b = a * dc_weight, b * dc_weight
         for j in range(i + 1):
-            c, d = _get(sums, size * size + order[j])
-            real, imag = _get(sums, max(order[i], order[j]) * size + min(order[i], order[j]))
+            c, d = pair_at(sums, size * size + order[j])
+            real, imag = pair_at(sums, max(order[i], order[j]) * size + min(order[i], order[j]))
             imag = imag if order[i] >= order[j] else 0.0 - imag
-            _put(factor, i * size + j, real - a * c - b * d, imag - b * c + a * d)
+            set_pair(factor, i * size + j, real - a * c - b * d, imag - b * c + a * d)
     for k in range(size):
-        inverse = 1.0 / (larger(_get(factor, k * size + k)[0], 0.0) + floor)
-        _put(factor, k * size + k, inverse, inverse)
+        inverse = 1.0 / (larger(pair_at(factor, k * size + k)[0], 0.0) + floor)
+        set_pair(factor, k * size + k, inverse, inverse)
         for i in range(size - 1, k, -1):
-            a, b = _get(factor, i * size + k)
+            a, b = pair_at(factor, i * size + k)
             a, b = a * inverse, b * inverse
             for j in range(k + 1, i + 1):
-                (c, d), (real, imag) = _get(factor, j * size + k), _get(factor, i * size + j)
-                _put(factor, i * size + j, real - a * c - b * d, imag - b * c + a * d)
-            _put(factor, i * size + k, a, b)
+                (c, d), (real, imag) = pair_at(factor, j * size + k), pair_at(factor, i * size + j)
+                set_pair(factor, i * size + j, real - a * c - b * d, imag - b * c + a * d)
+            set_pair(factor, i * size + k, a, b)
 
 
 @kernel
@@ -281,14 +271,14 @@ def _best_share(
         for q in range(pieces):
             mean, scale = comb.means[q, f], comb.scales[q, f]
             for i in range(size):
-                real, imag = _get(correlations, sources[i] + (q * count + f) * channels)
-                a, b = _get(factor, size * size + i)
+                real, imag = pair_at(correlations, sources[i] + (q * count + f) * channels)
+                a, b = pair_at(factor, size * size + i)
                 real, imag = real - a * mean.real + b * mean.imag, imag - a * mean.imag - b * mean.real
                 for j in range(i):
-                    (a, b), (c, d) = _get(factor, i * size + j), _get(work, j)
+                    (a, b), (c, d) = pair_at(factor, i * size + j), pair_at(work, j)
                     real, imag = real - a * c + b * d, imag - a * d - b * c
-                _put(work, i, real, imag)
-                share = (real * real + imag * imag) * (_get(factor, i * size + i)[0] * scale)
+                set_pair(work, i, real, imag)
+                share = (real * real + imag * imag) * (pair_at(factor, i * size + i)[0] * scale)
                 middle, others = (middle + share, others) if i < channels else (middle, others + share)
         ratio = larger(middle * inverse_levels[0, f], (middle + others) * inverse_levels[1, f])
         index, best = index + below(best, ratio) * (float(f) - index), larger(best, ratio)

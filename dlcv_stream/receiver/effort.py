@@ -26,3 +26,9 @@ def charge_fit(record: Any, spectrum: Spectrum, layers: int, times: float) -> No
 def charge_pass(record: Any, symbols: int, points: int, chained: bool) -> None:
     """For deciding a layer's symbols once. A pass that is `chained` from symbol to symbol has no lanes to spare."""
     record.allowance -= (symbols + 64.0) * (8 + points) * (10 if chained else 2)
+
+
+@inlined
+def charge_cancelling(record: Any, symbols: int, inputs: int, layers: int, lags: int) -> None:
+    """For one round, with the samples' own fit as if it were made again."""
+    record.allowance -= (symbols + 64.0) * ((inputs + layers * (4.0 * lags + 4) + 16) ** 2 + layers**3) / 2

@@ -13,13 +13,25 @@ from .decisions.alphabets import Alphabets, alphabets_of, carries_bits, most_bit
 from .decisions.demapping import log_ratios
 from .decisions.packing import pack
 from .inputs import DOUBLE, as_signal, precision_of, stacked
-from .links import AMBIGUOUS_PILOTS, BASE_VAR, CARRIER_OFFSET, GAIN, NOISE_VAR, POWER, STATUS, UNIT, process_links
+from .links import (
+    AMBIGUOUS_PILOTS,
+    ASTRAY,
+    BASE_VAR,
+    CARRIER_OFFSET,
+    GAIN,
+    NOISE_VAR,
+    POWER,
+    STATUS,
+    UNIT,
+    process_links,
+)
 from .options import Options
 from .state import State
 from .threads import share_out
 
 _METHODS, _STATUSES = np.array(METHODS), np.array(STATUSES)
-_NO_POSITIONS, _NO_VARIANCES = np.empty(0, np.int64), np.empty((1, 0, 0))
+_NO_POSITIONS = np.empty(0, np.int64)
+_NO_DETAILS = np.empty((1, 0, 0)), np.empty((1, 0, 0), DOUBLE), np.empty((1, 0, 0))
 _SAMPLES_PER_THREAD = 1 << 14  # less work than this is done sooner than a thread wakes
 
 
@@ -32,7 +44,8 @@ class Engine:
     def __init__(self, options: Options) -> None:
         self._options = options
         self._rule = Rule(METHODS.index(options.method), float(options.gamma or 0), bool(options.shrinkage))
-        self._alphabets, self._decisions = alphabets_of(options.constellation), bool(options.decisions)
+        self._alphabets = alphabets_of(options.constellation)
+        self._abilities = bool(options.decisions), bool(options.cancel)
         self._ignores_frames = is_none(options.constellation)
         self._needs_bits = options.bits or options.llrs or options.bytes
 
@@ -83,20 +96,22 @@ class Engine:
         demapping = options.bits or options.llrs
         symbols: np.ndarray = np.empty((links, layers, length), precision)
         weights: np.ndarray = np.empty((links, antennas + 1, layers), DOUBLE)
-        per_link, per_layer = np.zeros((links, 6)), np.zeros((6, links, layers))
-        variances = np.empty(symbols.shape) if demapping else _NO_VARIANCES
+        per_link, per_layer = np.zeros((links, 6)), np.zeros((7, links, layers))
+        details: tuple[np.ndarray, ...] = _NO_DETAILS
+        if demapping:
+            details = np.empty(symbols.shape), np.zeros(symbols.shape, DOUBLE), np.zeros(symbols.shape)
         data = as_signal(stacked(rx_data, precision))
         is_new, share, cut = frame.pilots is not None, 1e9 * allowance / links, frame.cut
         centre, spare = (math.tau * cut.coarse_offset, min(max(int(cut.spare), 0), length // 2)) if cut else (0.0, 0)
-        given = data, pilots, rx_pilots, positions, centre, spare, alphabets, is_new, real, self._decisions, share
-        out = as_signal(symbols), weights, per_link, per_layer, variances
+        given = data, pilots, rx_pilots, positions, centre, spare, alphabets, is_new, real, *self._abilities, share
+        out = as_signal(symbols), weights, per_link, per_layer, *details
         if options.threads == 1:
             process_links(given, self._rule, state, out, 0, links)
         else:
             threads = min(options.threads, (rx_pilots.size + rx_data.size) // _SAMPLES_PER_THREAD + 1)
             share_out(functools.partial(process_links, given, self._rule, state, out), links, threads)
 
-        llrs = _llrs(symbols, per_layer, variances, alphabets, real) if demapping else None
+        llrs = _llrs(symbols, per_layer, details, alphabets, real) if demapping else None
         packed = None
         if options.bytes or (cut and options.bytes is None and carries_bits(alphabets)):
             packed = pack(symbols, per_layer[GAIN], per_layer[UNIT], alphabets, bool(cut and cut.spare))
@@ -112,7 +127,7 @@ class Engine:
             symbols, weights = symbols.real.copy(), weights.real.copy()
         if leading:
             symbols, weights = (part.reshape(leading + part.shape[1:]) for part in (symbols, weights))
-            per_layer = per_layer.reshape(6, *leading, layers)
+            per_layer = per_layer.reshape(7, *leading, layers)
             gamma, alpha, method, memory, status, age = per_link.T.reshape(6, *leading).copy()
             method, status, age = _METHODS[method.astype(int)], _STATUSES[status.astype(int)], age.astype(int)
             weights, dc_offset = weights[..., :-1, :], weights[..., -1, :]
@@ -127,6 +142,7 @@ class Engine:
         )  # fmt: skip
         result.carrier_offset, result.dc_offset, result.power = per_layer[CARRIER_OFFSET], dc_offset, per_layer[POWER]
         result.cut, result.bytes = cut, packed if packed is None else packed.reshape(*leading, *packed.shape[1:])
+        result.cancelled = per_layer[ASTRAY] > 0 if len(alphabets.shapes) else None
         if llrs is not None:
             llrs = llrs.reshape(symbols.shape + llrs.shape[-1:])
             result.bits = (llrs < 0).view(np.uint8) if options.bits else None
@@ -142,12 +158,11 @@ _named_alphabets = functools.lru_cache(maxsize=64)(alphabets_of)
 
 
 def _llrs(
-    symbols: np.ndarray, per_layer: np.ndarray, variances: np.ndarray, alphabets: Alphabets, real: bool
+    symbols: np.ndarray, per_layer: np.ndarray, details: tuple[np.ndarray, ...], alphabets: Alphabets, real: bool
 ) -> np.ndarray:
     """(L·M, D, K), K the most bits that any layer's symbols carry."""
-    gains, units, bases = (per_layer[plane].ravel() for plane in (GAIN, UNIT, BASE_VAR))
-    out = np.zeros((len(gains), symbols.shape[-1], most_bits(alphabets)), np.float32)
+    figures = tuple(per_layer[plane].ravel() for plane in (GAIN, UNIT, BASE_VAR, ASTRAY))
+    out = np.zeros((len(figures[0]), symbols.shape[-1], most_bits(alphabets)), np.float32)
     if out.size:
-        rows = symbols.reshape(len(gains), -1).astype(DOUBLE, copy=False)
-        log_ratios(rows, gains, units, bases, variances.reshape(rows.shape), 0.5 if real else 1.0, alphabets, out)
+        log_ratios(symbols.astype(DOUBLE, copy=False), figures, details, 0.5 if real else 1.0, alphabets, out)
     return out

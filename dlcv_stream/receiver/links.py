@@ -21,7 +21,7 @@ from .training import recall, resumed, train
 
 _, NON_FINITE, SILENT, UNTRAINED, STALE, AMBIGUOUS_PILOTS, NO_SIGNAL, MISMATCH, OK = range(len(STATUSES))
 GAMMA, ALPHA, METHOD, MEMORY, STATUS, AGE = range(6)  # the columns of `Output.links`
-GAIN, NOISE_VAR, CARRIER_OFFSET, POWER, UNIT, BASE_VAR = range(6)  # the planes of `Output.layers`
+GAIN, NOISE_VAR, CARRIER_OFFSET, POWER, UNIT, BASE_VAR, ASTRAY = range(7)  # the planes of `Output.layers`
 
 _LOUDEST, _FAINTEST = 1e200, 1e-200  # energies beyond these would overflow or vanish on the way
 
@@ -37,6 +37,7 @@ class Input(NamedTuple):
     new_pilots: bool
     real: bool
     decisions: bool
+    cancel: bool
     allowance: float  # for each link
 
 
@@ -44,8 +45,10 @@ class Output(NamedTuple):
     symbols: Signal  # (L, M, D)
     weights: Array  # (L, N + 1, M); the last row is the constant that was removed
     links: Array  # (L, 6)
-    layers: Array  # (6, L, M)
-    variances: Array  # (L, M, D) of each symbol; or (1, 0, 0)
+    layers: Array  # (7, L, M)
+    variances: Array  # (L, M, D) of each linear symbol; or (1, 0, 0)
+    linear: Array  # this and the next likewise: see `Result`
+    sharper: Array
 
 
 @entry
@@ -155,12 +158,15 @@ def _equalize(
         out.layers[NOISE_VAR, link],
         out.layers[CARRIER_OFFSET, link],
         matrix(1, len(layers))[0],
+        out.layers[ASTRAY, link],
+        out.linear[link % len(out.linear)],
+        out.sharper[link % len(out.sharper)],
     )
     heard, unlike = True, news.unlike
     for layer in layers:
         heard, listed = heard and layer.heard, listed and layer.variance < math.inf
     if listed and length_of(data):
-        task = Task(data, frame.alphabets, axes, rule, frame.decisions)
+        task = Task(data, frame.alphabets, axes, rule, frame.decisions, frame.decisions and frame.cancel)
         contradicts, proven = receive(state, index, training, kept, task, result)
         heard, unlike = heard or proven, unlike or contradicts
     else:

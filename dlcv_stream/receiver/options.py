@@ -19,6 +19,8 @@ class Options(Settings):
         constellation: That of the data, by name or as points, or one for each layer. With none, that which a frame
             names is ignored.
         decisions: With a constellation, let decisions train too. Without them it only gives bits and LLRs.
+        cancel: With decisions, take those on a symbol's neighbours out of it, in time and in other layers. Without
+            that the equalizer stays linear.
         shrinkage: Cross-validate α too.
         unbiased: Divide the symbols and the weights by the gain, and report a gain of 1.
         bits: Also give hard decisions. They need a constellation of 2ᴷ points.
@@ -33,6 +35,7 @@ class Options(Settings):
     memory: Annotated[Literal["auto"] | float, Range(0, 1)] = "auto"
     constellation: Any = None
     decisions: bool = True
+    cancel: bool = True
     shrinkage: bool = False
     unbiased: bool = False
     bits: bool = False
@@ -58,6 +61,7 @@ class SymbolKeywords(TypedDict, total=False):
     gamma: float | None
     memory: Literal["auto"] | float
     decisions: bool
+    cancel: bool
     shrinkage: bool
     unbiased: bool
     threads: int

@@ -67,6 +67,7 @@ LAYER = record(
     centre=float,  # the offset that acquisition found, about which the search goes
     fitted_offset=float,  # that the held training was turned by
     lost=bool,  # the phase has been lost since the pilots
+    slips=bool,  # cancellation did not foretell the last pilots
     unit=float,  # the constellation's scale
     # The output is gain·exp(level + j·(phase + offset·t))·x + e, with t = clock at the next symbol.
     clock=float,

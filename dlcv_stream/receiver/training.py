@@ -147,7 +147,7 @@ def _adopt(state: State, link: int, training: Training, pilots: Pilots, trial: T
         layer.tone = scaled(tone, 1 / (layer.power * (len(row) - 1) + TINY))
         if len(row) == 1 or trial.candidate.constant:
             layer.tone = 1.0
-        layer.heard, layer.lost = not trial.quality.scores[m] < least, False
+        layer.heard, layer.lost, layer.slips = not trial.quality.scores[m] < least, False, False
         layer.fitted_offset, layer.level, layer.phase, layer.unit = trial.candidate.offsets[m], 0.0, 0.0, 1.0
     if state.training.shape[1]:
         hold(state, link, training, trial.candidate.kept, trial.fit)

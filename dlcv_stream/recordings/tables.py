@@ -20,6 +20,7 @@ _RESULT_FIELDS: dict[str, Any] = {
     **dict.fromkeys(["symbols", "gamma", "alpha", "method", "memory", "status", "age", "gain", "noise_var"]),
     **dict.fromkeys(["weights", "carrier_offset", "dc_offset", "power", "bits", "llrs", "mse"], _NOTHING),
     "bytes": np.zeros(0, np.uint8),
+    "cancelled": np.zeros(0, bool),
     **{"stream": "", "seq": -1, "start": -1, "time": math.nan, "meta": "null", "error": ""},
     **_CUT_FIELDS,
 }

@@ -20,6 +20,7 @@ _LABEL_TYPES = {"seq": (int,), "start": (int,), "time": (float, int)}
 _FRAME_FIELDS = ("v", "meta", "constellation", "reset", "cut", *_LABEL_TYPES, *_FRAME_ARRAYS)
 _RESULT_FIELDS = tuple(field.name for field in fields(Equalized))
 _PER_LINK = ("gamma", "alpha", "method", "memory", "status", "age")
+_SENT_AS_I1 = {"bytes": np.uint8, "cancelled": bool}
 _OPTIONAL_ARRAYS = ("carrier_offset", "dc_offset", "power", "llrs", "mse")
 
 
@@ -107,8 +108,7 @@ def decode_result(message: Message) -> Equalized:
         for name, value in values.items():
             if isinstance(value, dict) and name != "meta":
                 values[name] = cut_of(value) if name == "cut" else decode_array(name, value)
-        if "bytes" in values:
-            values["bytes"] = values["bytes"].view(np.uint8)
+        values |= {name: values[name].astype(kind) for name, kind in _SENT_AS_I1.items() if name in values}
         values.update(stream=message.stream, arrival=message.arrival)
         result = Equalized(**values)
         if leading := result.symbols.shape[:-2]:
@@ -201,7 +201,7 @@ def _result_body(result: Equalized, weights: bool) -> dict[str, Any]:
     for name in _OPTIONAL_ARRAYS:
         if (value := getattr(result, name)) is not None:
             body[name] = encode_array(value)
-    for name in ("bits", "bytes"):
+    for name in ("bits", "bytes", "cancelled"):
         if (value := getattr(result, name)) is not None:
             body[name] = encode_array(value.view(np.int8))
     if weights and result.weights is not None:

@@ -114,7 +114,7 @@ def test_taps_are_chosen_as_well_as_in_hindsight():
     def error(**options):
         return error_db([result.symbols[0] for result in radio.receive(data_length=400, **options)], sent)
 
-    assert error() < min(error(taps=taps) for taps in (5, 11, 17, 23, 31)) + 0.7 < error(taps=1) - 8
+    assert error() < min(error(taps=taps) for taps in (5, 11, 17, 23, 31)) + 0.7 < error(taps=1) - 1
     assert max(result.cut.taps for result in Radio().receive()) <= 3
 
 

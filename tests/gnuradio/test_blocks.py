@@ -107,8 +107,8 @@ def test_the_drop_in_keeps_its_length_whatever_the_tags():
 
 
 def test_the_drop_in_beats_the_tuned_stock_block_on_short_bursts():
-    theirs, _, ours, wiener = benchmark.median_evms(16, 100, count=30)
-    assert wiener < ours < theirs - 2.5
+    theirs, _, fed_back, _, linear, ours, wiener = benchmark.median_evms(16, 100, count=30)
+    assert wiener < linear < theirs - 2.5 and ours < min(fed_back - 3, wiener - 5)
 
 
 def test_pdus_keep_their_metadata_and_bad_ones_are_counted():

@@ -60,7 +60,7 @@ def test_qam_follows_38_211():
 def test_llrs_equal_their_definition(constellation):
     points = dlcv.constellation_points(constellation)
     link = Link(4, 2, 16, 37, snr=12, constellation=constellation)
-    out = dlcv.equalize(*arrays(next(link.frames())), constellation=constellation, llrs=True, bits=True)
+    out = dlcv.equalize(*arrays(next(link.frames())), constellation=constellation, llrs=True, cancel=False, bits=True)
     exponents = -(abs((out.symbols / out.gain[:, None])[..., None] - points) ** 2) / out.noise_var[:, None, None]
     width = out.llrs.shape[-1]
     for bit in range(width):

@@ -1,10 +1,11 @@
 """Log-likelihood ratios, each symbol's for its own error variance."""
 
 import math
+from typing import Any
 
-from ...compiled.functions import exp, load_parts, log
-from ...compiled.jit import entry, inlined
-from ...compiled.lanes import WIDTH, Lanes, larger, load_some, smaller, splat, store
+from ...compiled.functions import exp, load_parts, log, set_pair
+from ...compiled.jit import entry, inlined, kernel
+from ...compiled.lanes import WIDTH, Lanes, below, larger, load_some, smaller, splat
 from ...compiled.matrices import Array, table
 from .alphabets import Alphabet, Alphabets, alphabet_of, distances
 
@@ -12,50 +13,70 @@ _FINEST, _SUREST = 1e-30, 1e30  # keep the ratios within single precision
 
 
 @entry
-def log_ratios(
-    symbols: Array,
-    gains: Array,
-    units: Array,
-    bases: Array,
-    variances: Array,
-    axes: float,
-    alphabets: Alphabets,
-    out: Array,
-) -> None:
-    """out (rows, D, bits) = log P(0)/P(1) for symbols and variances (rows, D). Rows are layers, link after link.
+def log_ratios(symbols: Array, figures: Any, details: Any, axes: float, alphabets: Alphabets, out: Array) -> None:
+    """out (rows, D, bits) = log P(0)/P(1). Rows are layers, link after link; `Result` describes the other arguments.
 
     A symbol whose variance is above its row's base has the ratios of the base, tempered in proportion: a wide
     Gaussian would change the bits of QAM, toward the points that it has more of.
+
+    Cancellation errs in bursts that it is sure of. So with the chance that it is astray, the linear symbol decides.
     """
-    length, ratios = symbols.shape[1], table(2, WIDTH)
-    for row in range(len(symbols)):
+    (gains, units, bases, astray), (variances, linear, sharper) = figures, details
+    length, ratios = out.shape[1], table(2, WIDTH)
+    for row in range(len(out)):
         if not (gains[row] > 0 and bases[row] < math.inf):
             continue
         alphabet = alphabet_of(alphabets, row, units[row])
         parts = 1 + alphabet.square
         for i in range(0, length, WIDTH):
-            real, imag = load_parts(symbols, row * length + i, length - i)
-            real, imag = real / gains[row], imag / gains[row]
-            variance = larger(load_some(variances, row * length + i, length - i), _FINEST)
+            at, count = row * length + i, length - i
+            real, imag = load_parts(symbols, at, count)
+            new_real, new_imag = real, imag = real / gains[row], imag / gains[row]
+            variance = larger(load_some(variances, at, count), _FINEST)
             base = smaller(variance, max(bases[row], _FINEST))
-            sharpness, temper = axes / base, base / variance
+            sharpness, temper, cancelled, sharper_variance = axes / base, base / variance, splat(0.0), variance
+            if astray[row]:
+                sharper_variance, (old_real, old_imag) = load_some(sharper, at, count), load_parts(linear, at, count)
+                cancelled = below(0, sharper_variance)
+                real, imag = (
+                    (1.0 - cancelled) * real + old_real / gains[row],
+                    (1.0 - cancelled) * imag + old_imag / gains[row],
+                )
             bit, mask = 0, len(alphabet.points) // 2
             while mask:
-                zeros, ones = (
-                    _evidence(real, imag, sharpness, alphabet, mask, 0),
-                    _evidence(real, imag, sharpness, alphabet, mask, mask),
-                )
-                for part in range(2):
-                    store(
-                        ratios,
-                        part * WIDTH,
-                        larger(smaller(temper * (zeros[part] - ones[part]), _SUREST), -_SUREST),
-                        WIDTH,
+                across, up = _ratios(real, imag, sharpness, temper, alphabet, mask)
+                if astray[row]:
+                    new = _ratios(
+                        new_real, new_imag, axes / larger(sharper_variance, _FINEST), cancelled, alphabet, mask
                     )
-                for j in range(min(WIDTH, length - i)):
+                    across += cancelled * (_mixed(new[0], across, astray[row]) - across)
+                    up += cancelled * (_mixed(new[1], up, astray[row]) - up)
+                set_pair(ratios, 0, across, up)
+                for j in range(min(WIDTH, count)):
                     for part in range(parts):
                         out[row, i + j, bit + part] = ratios[part, j]
                 bit, mask = bit + parts, mask // 2
+
+
+@kernel
+def _ratios(real: Lanes, imag: Lanes, sharpness: Lanes, temper: Lanes, alphabet: Alphabet, mask: int) -> Any:
+    """One bit's, on each axis."""
+    zeros = _evidence(real, imag, sharpness, alphabet, mask, 0)
+    ones = _evidence(real, imag, sharpness, alphabet, mask, mask)
+    across, up = temper * (zeros[0] - ones[0]), temper * (zeros[1] - ones[1])
+    return larger(smaller(across, _SUREST), -_SUREST), larger(smaller(up, _SUREST), -_SUREST)
+
+
+@inlined
+def _mixed(usual: Lanes, other: Lanes, chance: float) -> Lanes:
+    """The ratio of the mean of two sets of probabilities."""
+    first, second = math.log1p(-chance) - _log_sum(usual, splat(0.0)), math.log(chance) - _log_sum(other, splat(0.0))
+    return _log_sum(first + usual, second + other) - _log_sum(first, second)
+
+
+@inlined
+def _log_sum(a: Lanes, b: Lanes) -> Lanes:
+    return larger(a, b) + log(1.0 + exp(smaller(a - b, b - a)))
 
 
 @inlined

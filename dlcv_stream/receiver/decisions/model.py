@@ -74,6 +74,7 @@ class Task(NamedTuple):
     axes: float
     rule: Rule
     deciding: bool  # decisions may train
+    cancelling: bool
 
 
 class Result(NamedTuple):
@@ -83,6 +84,9 @@ class Result(NamedTuple):
     noise_vars: Array
     offsets: Array
     phases: Array  # (M,) complex: the track at the first data symbol
+    astray: Array  # (M,): the chance that a cancelled symbol is wrongly so; 0 if there is none
+    linear: Array  # (M, D) or empty: where a symbol is cancelled, what it was before
+    sharper: Array  # and its variance now; else 0
 
 
 ROW = record(

@@ -11,6 +11,8 @@ from ...compiled.matrices import (
     vector,
 )
 from ...compiled.precision import length_of, read
+from ..cancellation.candidate import cancel
+from ..cancellation.outputs import put_cancelled
 from ..chance import DOUBT, PRICE, exceeds
 from ..state import State
 from .adoption import improve
@@ -40,7 +42,7 @@ def receive(state: State, link: int, training: Training, kept: Array, task: Task
     count = -(-length // max(_SEGMENT, _SEGMENT_PER_INPUT * (state.filters.shape[2] - 1)))
     places = _place_pilots(training, layers)
     start = used = 0
-    contradicts, proven = False, True
+    contradicts, proven, savings = False, True, vector(len(layers))
     for number in range(count):
         stop = max(length * (number + 1) // count, int(places[0]) if len(places) else 0)  # the first has a pilot
         if stop <= start:
@@ -57,11 +59,16 @@ def receive(state: State, link: int, training: Training, kept: Array, task: Task
             proven &= trusted[m] > 0 and is_evident(segment, reading, m)
         spare = _outputs(state, link, task, stop, length_of(task.data) if stop >= length else stop)
         contradicts |= put_out(state, link, segment, reading, trusted, spare, start, out, (stop - start) / length)
+        if task.cancelling:
+            cancelled = cancel(segment, reading, trusted, state.filters[link])
+            if len(cancelled.symbols):
+                put_cancelled(segment, reading, cancelled, start, stop + spare.shape[1], out, savings)
         start, used = stop, pilots
     freedom = task.axes * max(state.links[link].freedom, 1.0)
     for m, layer in enumerate(layers):
         price = DOUBT if may_be_tone(layer) else PRICE  # such pilots prove less
         contradicts |= layer.unit != 1 or exceeds(out.noise_vars[m], task.axes * length, layer.expected, freedom, price)
+        out.noise_vars[m] -= savings[m] / length
     return contradicts, proven
 
 

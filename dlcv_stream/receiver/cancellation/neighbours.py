@@ -1,0 +1,129 @@
+"""Which neighbours matter: the layers, and the lags in time, whose symbols or errors show in a layer's error.
+
+A linear equalizer that has noise to trade against interference leaves errors that are correlated wherever the two met.
+"""
+
+import math
+
+import numpy as np
+
+from ...compiled.functions import load_parts, store_parts
+from ...compiled.jit import kernel
+from ...compiled.lanes import WIDTH, load_some, splat, times_i, total
+from ...compiled.matrices import (
+    TINY,
+    Array,
+    adjoint,
+    copy_columns,
+    energy,
+    hermitian_product,
+    loaded_inverse,
+    matrix,
+    vector,
+)
+from ..chance import surprise
+from .propagation import Beliefs
+
+REACH = 64  # symbols each way
+
+_SHARE = 8  # a lag may be one in so many of the symbols
+_FRESH = 0.7  # of what is fed back; the rest is the last round's, so that neighbours do not swing together
+_MOST_OWN = 0.9  # of a decision, that may be the echo of its estimate
+
+
+@kernel
+def gains_across(errors: Array) -> Array:
+    """For each layer, the factor by which knowing the others' errors (M, n) would lower its own."""
+    gram, gains = hermitian_product(errors, adjoint(errors)), vector(len(errors))
+    for m in range(len(errors)):
+        gains[m] = gram[m, m].real
+    inverse = loaded_inverse(gram, TINY)
+    for m in range(len(errors)):
+        gains[m] *= inverse[m, m].real
+    return gains
+
+
+@kernel
+def evidence_along(error: Array, linear_error: Array, decided: Array) -> Array:
+    """For each lag from 1, how much of one layer's `error` (1, n) its neighbours explain, in samples. Chance gives 2.
+
+    A neighbour that the taps can see is known but for the linear equalizer's error. One beyond them is all news.
+    """
+    length = error.shape[1]
+    evidence, power = vector(min(REACH, length // _SHARE)), energy(error) / length + TINY
+    for reference, symmetric in ((linear_error, True), (decided, False)):
+        scale = 1 / (power * energy(reference) + TINY)
+        for k in range(len(evidence)):
+            shared = _shared(error, reference, k + 1)
+            if symmetric:  # a lag's two sides are nearly one number, so chance varies more
+                evidence[k] = (shared + 1 / scale) * scale
+            else:
+                evidence[k] = max(evidence[k], (shared + _shared(reference, error, k + 1)) * scale)
+    return evidence
+
+
+@kernel
+def _shared(later: Array, earlier: Array, lag: int) -> float:
+    along = across = splat(0.0)
+    count = 2 * (later.size - lag)
+    for i in range(0, count, WIDTH):
+        a, b = load_some(later, 2 * lag + i, count - i), load_some(earlier, i, count - i)
+        along, across = along + a * b, across + a * times_i(b)
+    return total(along) ** 2 + total(across) ** 2
+
+
+@kernel
+def with_proven(lags: Array, evidence: Array, price: float, most: int) -> Array:
+    """The `lags`, and the strongest others whose evidence is beyond chance. That is overwritten."""
+    out, count = np.empty(max(most, len(lags)), np.int64), len(lags)
+    for k, lag in enumerate(lags):
+        out[k], evidence[lag - 1] = lag, 0.0
+    while count < most and is_proven(evidence, price):
+        out[count], count = evidence.argmax() + 1, count + 1
+        evidence[out[count - 1] - 1] = 0.0
+    return out[:count]
+
+
+@kernel
+def is_proven(evidence: Array, price: float) -> bool:
+    """Whether the strongest lag is."""
+    best = evidence.max() if len(evidence) else 0.0
+    return best > 2 and surprise(best / 2, 2.0, 1.0, 1e9) > price + math.log(len(evidence))
+
+
+@kernel
+def feed(fed: Array, beliefs: Beliefs, turns: Array, known: Array, first: bool) -> None:
+    """Renew the last columns of `fed`: each decision, less the part that merely repeats its estimate's noise."""
+    (layers, length), fresh = turns.shape, 1.0 if first else _FRESH
+    for m in range(layers):
+        own = count = 0.0
+        for i in range(length):
+            own, count = own + beliefs.doubts[m, i] / beliefs.variances[m, i], count + 1 - known[i]
+        own = min(own / (count + TINY), _MOST_OWN)
+        for i in range(0, length, WIDTH):
+            at, to, left = m * length + i, (m + 1) * fed.shape[1] - length + i, length - i
+            (real, imag), (cos, sin) = load_parts(beliefs.means, at, left), load_parts(turns, at, left)
+            (z_real, z_imag), (old_real, old_imag) = load_parts(beliefs.symbols, at, left), load_parts(fed, to, left)
+            echo = own * (1.0 - load_some(known, i, left))
+            real, imag = (
+                (real - echo * z_real) * (fresh / (1.0 - echo)),
+                (imag - echo * z_imag) * (fresh / (1.0 - echo)),
+            )
+            real, imag = (
+                real * cos - imag * sin + (1 - fresh) * old_real,
+                real * sin + imag * cos + (1 - fresh) * old_imag,
+            )
+            store_parts(fed, to, real, imag, left)
+
+
+@kernel
+def shifted(fed: Array, lags: Array, length: int) -> Array:
+    """For the last columns of `fed`: every layer at each lag, before and after. What lies outside is 0."""
+    layers, lead = len(fed), fed.shape[1] - length
+    out = matrix(2 * len(lags) * layers, length)
+    out.fill(0)
+    for k, lag in enumerate(lags):
+        rows, missing = out[2 * k * layers :], max(lag - lead, 0)
+        copy_columns(rows[:layers], missing, fed, lead + missing - lag, length - missing)
+        copy_columns(rows[layers : 2 * layers], 0, fed, lead + lag, length - lag)
+    return out
