@@ -91,7 +91,7 @@ def median_evms(pilot_length, data_length, count=100):
 
 
 def rates():
-    rng, total = np.random.default_rng(0), 10_000_000
+    rng, total = np.random.default_rng(0), 3_000_000
     pilots = rng.choice(QPSK, 32).tolist()
     samples = np.concatenate([burst(rng, pilots, 1000)[0][DELAY : DELAY + 1032] for _ in range(100)])
     contenders = {

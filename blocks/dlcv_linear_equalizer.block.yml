@@ -28,5 +28,5 @@ documentation: |
 
   Data Length: the symbols that follow the training in a burst. Give it where silence follows.
 
-  More Options: a dict of further keywords, such as {'unbiased': True}.
+  More Options: a dict of further keywords, such as {'unbiased': True}, or {'cancel': False} to stay linear.
 file_format: 1

@@ -11,7 +11,7 @@ from ..frames import Equalized, Frame
 from ..simulation import Link
 
 _FRAMES = 200
-_LINK = Link(16, 4, 20, 200, 15, "random", "16qam", 0.9995, jammers=1, jnr=30, jammer_start=_FRAMES // 2, agc=True)
+_LINK = Link(12, 8, 16, 300, 21, "random", "16qam", 0.9999, jammers=1, jnr=30, jammer_start=_FRAMES // 2, agc=True)
 
 
 @click.command()
@@ -29,7 +29,8 @@ def demo(out: Path, seed: int) -> None:
         "no loading": {"method": "fixed", "gamma": 0, "memory": 0},
         f"fixed γ = {gamma:.2g}": {"method": "fixed", "gamma": gamma, "memory": 0},
         "dlcv": {},
-        "dlcv + constellation": {"constellation": _LINK.constellation},
+        "dlcv + decisions": {"constellation": _LINK.constellation, "cancel": False},
+        "dlcv + cancellation": {"constellation": _LINK.constellation},
     }
     results = {name: _over_sockets(frames, options) for name, options in contenders.items()}
     click.echo(f"{_LINK.antennas} antennas, {_LINK.layers} users, {_LINK.pilot_length} pilots, {_LINK.snr} dB SNR.")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-_COLOURS = ("#999999", "#e69f00", "#0072b2", "#009e73")
+_COLOURS = ("#999999", "#e69f00", "#0072b2", "#cc79a7", "#009e73")
 _FRAMES_SHOWN = 10
 
 
