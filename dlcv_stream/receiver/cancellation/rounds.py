@@ -184,11 +184,11 @@ def _without_hits(used: Array, beliefs: Beliefs, linear: Linear) -> Array:
     """A stretch that seemed hit may only have had the error that is cancelled, but its score must prove that."""
     gains, first = _gains(beliefs, linear), 0
     for i, clear in enumerate(linear.clear):
+        ends = i + 1 == len(used) or linear.clear[i + 1] > 0
         if clear:
             first = i + 1
-        elif i + 1 == len(used) or linear.clear[i + 1]:
-            if not sum_of(gains[first : i + 1]) > PRICE * len(linear.layers):
-                used[first : i + 1].fill(0)
+        elif ends and not sum_of(gains[first : i + 1]) > PRICE * len(linear.layers):
+            used[first : i + 1].fill(0)
     return used
 
 
