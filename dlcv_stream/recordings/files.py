@@ -57,6 +57,24 @@ class Pending:
         self.temporary.unlink(missing_ok=True)
 
 
+class StreamingWriter:
+    """Writes each item as it comes, to a file that appears only once it is finished."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._pending = path, Pending(path)
+        with blamed_on(path, "writable"):
+            self._file = open(self._pending.temporary, "wb")  # noqa: SIM115
+
+    def finish(self) -> None:
+        with blamed_on(self._path, "writable"):
+            self._file.close()
+            self._pending.commit()
+
+    def close(self) -> None:
+        self._pending.discard()
+        self._file.raw.close()
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary name that becomes `path` if all goes well."""

@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from ..frames import Equalized, Frame, Samples
-from .files import FileError, Pending, blamed_on
+from .files import FileError, StreamingWriter, blamed_on
 
 CHUNK_VALUES = 1 << 18
 
@@ -100,13 +100,12 @@ class RawFile:
         report_remainder(self.files[0], self._size, self._encoding)
 
 
-class RawWriter:
+class RawWriter(StreamingWriter):
     """Symbols, or frames' samples, as interleaved complex64."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._pending, self.channels, self.length = path, Pending(path), 0, 0
-        with blamed_on(path, "writable"):
-            self._file = open(self._pending.temporary, "wb")  # noqa: SIM115
+        super().__init__(path)
+        self.channels = self.length = 0
 
     def write(self, item: Equalized | Frame) -> None:
         if isinstance(item, Equalized):
@@ -125,12 +124,3 @@ class RawWriter:
             self._file.write(np.ascontiguousarray(rows.T, "<c8").data)
         except OSError as error:
             raise FileError(f"{self._path}: {error.strerror}") from None
-
-    def finish(self) -> None:
-        with blamed_on(self._path, "writable"):
-            self._file.close()
-            self._pending.commit()
-
-    def close(self) -> None:
-        self._pending.discard()
-        self._file.raw.close()
