@@ -84,13 +84,3 @@ def quarter_turn(typing: Any, value: Any) -> Any:
         return _shuffle(builder, args[0], builder.fneg(args[0]), [*range(3 * WIDTH, 4 * WIDTH), *range(WIDTH)])
 
     return _singles(_singles), generate
-
-
-@_or_in_python(lambda start, factors, value: start + factors * value)
-def each_added(typing: Any, start: Any, factors: Any, value: Any) -> Any:
-    """Number by number, and not as complex ones."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.fadd(args[0], builder.fmul(args[1], args[2], flags=FLAGS), flags=FLAGS)
-
-    return _singles(_singles, _singles, _singles), generate

@@ -40,9 +40,6 @@ class FrontEnd:
         self._table = _pulses(sps, rolloff) if self.filters else np.empty((0, 0))
         self.reach = self._table.shape[1] // 2 + self.filters
 
-    def is_real(self, buffer: SampleBuffer) -> bool:
-        return buffer.dtype.kind != "c" and not self._center
-
     def read(self, buffer: SampleBuffer, start: int, first: float, step: float, count: int, offset: float) -> Array:
         """(N, count) at the instants start + first + k·step, through a filter that is centred on `offset`.
 
