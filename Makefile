@@ -4,12 +4,13 @@ NEWEST_PYTHON ?= python3.14
 VENV := .venv
 GNURADIO_PYTHON ?= /usr/bin/python3
 GNURADIO_VENV := .venv-gnuradio
-BENCHMARKS := accuracy cancellation hardships honesty safety talk front_end speed
+SIONNA_VENV := .venv-sionna
+BENCHMARKS := accuracy cancellation grids hardships honesty safety talk front_end speed
 # Each library and each interface once, without the long statistical runs.
 SHORT_SUITE := blocks cli flowgraph/test_files.py flowgraph/test_batch.py framing loading recordings report wire \
 	compiled/test_cache.py receiver/test_state.py receiver/test_decisions.py test_clock.py test_settings.py
 
-.PHONY: demo test test-checked test-gnuradio test-oldest test-newest soak gnuradio-benchmark bursts options lint $(BENCHMARKS)
+.PHONY: demo test test-checked test-gnuradio test-oldest test-newest soak gnuradio-benchmark bursts sionna options lint $(BENCHMARKS)
 
 demo: $(VENV)/.installed
 	$(VENV)/bin/dlcv demo
@@ -49,6 +50,9 @@ gnuradio-benchmark: $(GNURADIO_VENV)/.installed
 bursts: $(GNURADIO_VENV)/.installed
 	$(GNURADIO_VENV)/bin/python -m benchmarks.bursts
 
+sionna: $(SIONNA_VENV)/.installed
+	$(SIONNA_VENV)/bin/python -m benchmarks.sionna_grids
+
 options: $(VENV)/.installed
 	$(VENV)/bin/python -m tests.option_tables > docs/options.md
 
@@ -68,6 +72,11 @@ $(VENV)/.installed: pyproject.toml
 
 $(VENV)/.installed-%: $(VENV)/.installed
 	$(VENV)/bin/pip install --quiet --editable '.[$*]'
+	touch $@
+
+$(SIONNA_VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(SIONNA_VENV)
+	$(SIONNA_VENV)/bin/pip install --quiet --editable . 'sionna-no-rt~=2.2'
 	touch $@
 
 # Debian's GNU Radio is built against NumPy 1.

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .frames import MAX_AXES, Cut
+from .frames import MAX_AXES, MAX_GRID_ELEMENTS, Cut
 
 _CUT_RANGES = {"coarse_offset": (-1.0, 1.0), "spare": (0.0, 1e15)}
 
@@ -30,6 +30,31 @@ def as_array(name: str, value: Any, max_rows: int) -> np.ndarray:
     if shape[-2] > max_rows:
         raise ValueError(f"{name} has {shape[-2]} rows, and the limit is {max_rows}; is it transposed?")
     return array
+
+
+def masks_of(pilot_mask: Any, data_mask: Any) -> tuple[np.ndarray, np.ndarray]:
+    """A grid's pilots and data, as (symbols, subcarriers) each. Without `data_mask`, all the rest is data."""
+    pilots, data = _mask("pilot_mask", pilot_mask), _mask("data_mask", True if data_mask is None else data_mask)
+    if pilots.ndim != 2 or not pilots.any():
+        raise ValueError(f"pilot_mask must be (symbols, subcarriers), with at least one pilot; it has {pilots.shape}")
+    if pilots.size > MAX_GRID_ELEMENTS:
+        raise ValueError(f"pilot_mask has shape {pilots.shape}, and the limit is {MAX_GRID_ELEMENTS} elements")
+    if data.shape not in ((), pilots.shape, pilots.shape[1:]):
+        raise ValueError(
+            f"data_mask has shape {data.shape} and pilot_mask {pilots.shape}: "
+            "it must be (symbols, subcarriers) or (subcarriers,)"
+        )
+    return pilots, data & ~pilots
+
+
+def _mask(name: str, value: Any) -> np.ndarray:
+    try:
+        mask = np.asarray(value)
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{name} is not an array: {error}") from None
+    if mask.dtype.kind not in "biufc":
+        raise ValueError(f"{name} must hold true and false, or numbers, not {mask.dtype}")
+    return mask.astype(bool)
 
 
 def check_count(name: str, value: Any, most: int) -> None:

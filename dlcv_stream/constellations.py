@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-NAMES = ("bpsk", "qpsk", "8psk", "16qam", "64qam", "256qam")
+NAMES = ("bpsk", "qpsk", "8psk", "16qam", "64qam", "256qam", "1024qam")
+TWISTED = "pi/2-bpsk"  # for grids: every other data symbol is turned by 90°
 MAX_POINTS = 1024
 NONE = "none"  # as an option: no constellation, whatever the frames name
 
@@ -13,6 +14,7 @@ _ALIASES = {
     "qam16": "16qam",
     "qam64": "64qam",
     "qam256": "256qam",
+    "qam1024": "1024qam",
     "psk8": "8psk",
     "4qam": "qpsk",
     "qam4": "qpsk",
@@ -22,7 +24,8 @@ _ALIASES = {
 def constellation_points(constellation: Any) -> np.ndarray:
     """The points of a constellation, given by name or as an array. Point i carries the bits of i.
 
-    Named ones have unit power, and QPSK and QAM the bit order of 3GPP TS 38.211.
+    Named ones have unit power, and QPSK, QAM and π/2-BPSK the bit order of 3GPP TS 38.211. Of the last, these are
+    the points of the even symbols.
 
     >>> constellation_points("QPSK") * 2**0.5
     array([ 1.+1.j,  1.-1.j, -1.+1.j, -1.-1.j])
@@ -48,6 +51,15 @@ def is_none(constellation: Any) -> bool:
 
 def layer_points(constellation: Any) -> list[np.ndarray]:
     """The points of one constellation for all layers, of each in a list that has one for every layer, or of none."""
+    return [constellation_points(item) for item in _listed(constellation)]
+
+
+def twisted_layers(constellation: Any) -> list[bool]:
+    """For each of `layer_points`, whether it is π/2-BPSK."""
+    return [isinstance(item, str) and _plain(item) == _plain(TWISTED) for item in _listed(constellation)]
+
+
+def _listed(constellation: Any) -> list[Any]:
     if constellation is None or is_none(constellation):
         return []
     if isinstance(constellation, np.ndarray):
@@ -56,19 +68,25 @@ def layer_points(constellation: Any) -> list[np.ndarray]:
         per_layer = isinstance(constellation, list | tuple) and any(
             isinstance(item, str | list | tuple | np.ndarray) for item in constellation
         )
-    if per_layer and len(constellation):
-        return [constellation_points(item) for item in constellation]
-    return [constellation_points(constellation)]
+    return list(constellation) if per_layer and len(constellation) else [constellation]
+
+
+def _plain(spelling: str) -> str:
+    name = spelling.lower().replace("-", "").replace("/", "")
+    return _ALIASES.get(name, name)
 
 
 @functools.lru_cache(maxsize=64)
 def _named(spelling: str) -> np.ndarray:
-    name = spelling.lower().replace("-", "")
-    name = _ALIASES.get(name, name)
-    if name not in NAMES:
-        raise ValueError(f"constellation {spelling[:40]!r} is unknown; the known ones are {', '.join(NAMES)}")
+    name = _plain(spelling)
+    if name not in (*NAMES, _plain(TWISTED)):
+        raise ValueError(
+            f"constellation {spelling[:40]!r} is unknown; the known ones are {', '.join(NAMES)}, {TWISTED}"
+        )
     if name == "bpsk":
         points = np.array([1, -1], np.complex128)
+    elif name == _plain(TWISTED):
+        points = _square_qam(4)[::3].copy()
     elif name == "8psk":
         position = np.arange(8)
         points = np.empty(8, np.complex128)

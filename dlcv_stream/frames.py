@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
@@ -14,6 +14,7 @@ STATUSES = ("refused", "non-finite", "silent", "untrained", "stale", "ambiguous-
 LABELS = ("stream", "seq", "meta", "start", "time", "cut")  # the fields that a result repeats from its frame
 UNKNOWN_GAP = -1
 MAX_ANTENNAS, MAX_LAYERS, MAX_AXES = 1024, 256, 8
+MAX_GRID_LAYERS, MAX_GRID_ELEMENTS = 64, 1 << 24
 
 
 class Tag(NamedTuple):
@@ -97,6 +98,10 @@ class Frame:
         pilot_positions: (T,), which of the frame's T + D symbols were the pilots. By default the first.
         arrival: When it came off a socket, in Unix seconds.
         cut: What the framer found, where one cut this frame.
+        grid: (..., N, symbols, subcarriers), in place of `rx_pilots` and `rx_data`. `pilots` and `tx_data` are then
+            sent grids.
+        pilot_mask: For a grid, (symbols, subcarriers).
+        data_mask: For a grid, the same or (subcarriers,). By default all the rest is data.
     """
 
     pilots: ArrayLike | None = None
@@ -113,6 +118,14 @@ class Frame:
     pilot_positions: ArrayLike | None = None
     arrival: float | None = None
     cut: Cut | None = None
+    grid: ArrayLike | None = None
+    pilot_mask: ArrayLike | None = None
+    data_mask: ArrayLike | None = None
+
+    @property
+    def carrier_offset(self) -> float:
+        """What a framer found. A grid is without it already, and counts it in cycles a sample."""
+        return self.cut.coarse_offset if self.cut else 0.0
 
 
 @dataclass(eq=False, slots=True)
@@ -144,6 +157,8 @@ class Equalized:
         arrival: That of the frame, where a block answered it.
         bytes: (..., M, B) hard decisions, packed with the first bit highest.
         cancelled: (..., M), with a constellation: whether neighbours were cancelled. `weights` are the linear part.
+        data_mask: Only for a grid. Then `symbols`, `gain`, `noise_var`, `bits` and `llrs` are grids too, and they,
+            `channel`, `noise` and `mean_delay` are as in an `EqualizedGrid`. `gamma` is the mean of `noise`.
     """
 
     symbols: np.ndarray
@@ -173,6 +188,10 @@ class Equalized:
     cut: Cut | None = None
     bytes: np.ndarray | None = None
     cancelled: np.ndarray | None = None
+    data_mask: np.ndarray | None = None
+    channel: np.ndarray | None = None
+    noise: np.ndarray | None = None
+    mean_delay: np.ndarray | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -205,8 +224,25 @@ def statuses_of(result: Equalized) -> list[str]:
     return [result.status] if isinstance(result.status, str) else result.status.ravel().tolist()
 
 
+def in_order(result: Equalized) -> Equalized:
+    """A grid's result as a frame's: its data symbol after symbol, with each layer's mean gain and error."""
+    if (data := result.data_mask) is None or not result.symbols.size:
+        return result
+    gain = result.gain[..., data]
+    # The mean of unbiased errors has no bound in a fade. That of the errors that the gains leave has.
+    power = 1.0 if result.power is None else result.power[..., None]
+    with np.errstate(all="ignore"):
+        left = np.mean(1 / (1 + result.noise_var[..., data] / power), -1, keepdims=True)
+        noise_var = (power * (1 / left - 1))[..., 0]
+    symbols = result.symbols[..., data]
+    return replace(
+        result, symbols=symbols, gain=gain.mean(-1), noise_var=noise_var, bits=None, llrs=None, data_mask=None
+    )
+
+
 def snr_of(result: Equalized) -> float:
     """In dB, over all links and layers."""
+    result = in_order(result)
     noise = sum(result.noise_var.ravel().tolist())
     signal = result.noise_var.size if result.power is None else sum(result.power.ravel().tolist())
     ratio = signal / noise if noise else math.inf

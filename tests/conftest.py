@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from benchmarks.recordings import FOLDER
 from dlcv_stream.cli import main
 from dlcv_stream.framing import framer
+from dlcv_stream.ofdm import equalizer as grids
 from dlcv_stream.receiver.equalizer import warm_up
 from tests.peers import Process
 
@@ -20,6 +21,7 @@ def compiled():
     """Compile once, so that child processes find the cache and no test's timeout includes it."""
     warm_up(llrs=True)
     framer.warm_up()
+    grids.warm_up()
 
 
 @pytest.fixture

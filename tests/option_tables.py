@@ -14,7 +14,7 @@ from dlcv_stream.blocks.socket_sink import Sending
 from dlcv_stream.blocks.socket_source import Receiving
 from dlcv_stream.blocks.streams import Limits
 from dlcv_stream.flowgraph.kinds import BUILT_IN, kind_of
-from dlcv_stream.framing.keywords import Framing
+from dlcv_stream.framing.keywords import Framing, Gridding
 from dlcv_stream.receiver.options import Options
 from dlcv_stream.recordings.reading import Reading
 from dlcv_stream.settings import declared, settings_of
@@ -25,6 +25,7 @@ SECTIONS = {
     "Equalizer": [Options],
     "Limits": [Limits],
     "Finding frames": [Finding, Framing],
+    "OFDM samples": [Gridding],
     "Reading a file": [Playing, Reading],
     "Writing a file": [Writing],
     "Recording": [Taping],

@@ -2,13 +2,14 @@
 
 import math
 
-from ..receiver.extent import Extent
+from ..receiver.extent import Extent, GridExtent
 from ..receiver.options import Options
 from .streams import Limits
 
 MAX_LINKS = 1 << 18
 
 _PER_LINK, _PER_LAYER = 64, 48  # bytes of figures in an answer
+_PER_BAND = 640  # bytes of Python's own, in the state
 
 
 def allowance_for(extent: Extent, options: Options, limits: Limits, served: bool) -> float:
@@ -16,13 +17,35 @@ def allowance_for(extent: Extent, options: Options, limits: Limits, served: bool
 
     A frame that is `served` keeps others waiting, and its answer must fit a message.
     """
-    if (links := math.prod(extent.rx_pilots[:-2])) > MAX_LINKS:
+    links = math.prod(extent.rx_pilots[:-2])
+    return _spare_seconds(links, _answer_bytes(extent, options), _nanoseconds(extent, options), limits, served)
+
+
+def grid_allowance_for(extent: GridExtent, options: Options, limits: Limits, served: bool) -> float:
+    """The seconds that each band of a grid may spend on its regressions, unless the grid is too large."""
+    (*leading, antennas, symbols, carriers), layers = extent.grid, extent.layers
+    links, elements = math.prod(leading), symbols * carriers
+    # As for weights, there is room for the channel whether it is sent or not.
+    answer = elements * (9 + layers * (16 + 8 * antennas + _symbol_bytes(extent, options)))
+    rounds = 300 + layers * (600 + 30 * extent.points + 60 * antennas + 60 * layers + 3 * layers**2) + 4 * antennas**2
+    work = elements * rounds + extent.bands * (300_000 + 2000 * layers * (antennas + layers) * min(symbols, 10))
+    return _spare_seconds(links, answer, work, limits, served) / (links * extent.bands)
+
+
+def grid_state_bytes(extent: GridExtent, options: Options) -> int:
+    (*leading, antennas, _, carriers), layers = extent.grid, extent.layers
+    sums = 16 * layers * (2 * antennas + layers) * (carriers + 8 * extent.bands) * (options.memory != 0)
+    return math.prod(leading) * (sums + _PER_BAND * extent.bands)
+
+
+def _spare_seconds(links: int, answer: int, nanoseconds: float, limits: Limits, served: bool) -> float:
+    if links > MAX_LINKS:
         raise ValueError(f"the frame has {links} links, and the limit is {MAX_LINKS}")
     if not served:
         return math.inf
-    if (size := links * _answer_bytes(extent, options) / 2**20) > limits.max_answer:
+    if (size := links * answer / 2**20) > limits.max_answer:
         raise ValueError(f"the answer would have {size:.0f} MiB, and the limit, max_answer, is {limits.max_answer:g}")
-    if (seconds := links * _nanoseconds(extent, options) / 1e9) > limits.max_work:
+    if (seconds := links * nanoseconds / 1e9) > limits.max_work:
         raise ValueError(
             f"the frame could take {seconds:.3g} s, and the limit, max_work, is {limits.max_work:g}; "
             "send fewer links or symbols at a time"
@@ -30,11 +53,16 @@ def allowance_for(extent: Extent, options: Options, limits: Limits, served: bool
     return limits.max_work - seconds
 
 
-def _answer_bytes(extent: Extent, options: Options) -> int:
-    """Of one link, with its weights, and with as many bits as a square constellation of these levels has."""
+def _symbol_bytes(extent: Extent | GridExtent, options: Options) -> int:
+    """With as many bits as a square constellation of these levels has."""
     bits = 2 * max(extent.points - 1, 0).bit_length()
-    symbol = extent.symbol_bytes + bits * (4 + options.bits) * (options.bits or options.llrs) + -(-bits // 8)
-    return _PER_LINK + extent.layers * (_PER_LAYER + 16 * extent.rx_pilots[-2] + symbol * extent.data_length)
+    return extent.symbol_bytes + bits * (4 + options.bits) * (options.bits or options.llrs) + -(-bits // 8)
+
+
+def _answer_bytes(extent: Extent, options: Options) -> int:
+    """Of one link, with its weights."""
+    data = _symbol_bytes(extent, options) * extent.data_length
+    return _PER_LINK + extent.layers * (_PER_LAYER + 16 * extent.rx_pilots[-2] + data)
 
 
 def _nanoseconds(extent: Extent, options: Options) -> float:

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..frames import Equalized, Frame, Lost, Unreadable, refusal
-from ..receiver.extent import Extent
+from ..receiver.extent import Extent, GridExtent
 from ..receiver.options import Options
 from ..receiver.threads import share_out
 from ..settings import configured, values_of
-from .budget import allowance_for
+from .budget import allowance_for, grid_allowance_for, grid_state_bytes
 from .chain import Block
 from .streams import Full, Limits, StreamTable
 
 if TYPE_CHECKING:
+    from ..ofdm.stream import GridStream
     from ..receiver.equalizer import Equalizer
 
 _SAMPLES_PER_THREAD = 1 << 11  # in the mean frame; smaller ones are mostly Python, which threads only slow
@@ -32,12 +33,14 @@ class _Stream:
     sized_for: Any = None  # the shapes of the pilots and the training that there is room for
     approved: Any = None  # the last extent that was within the limits, and whether it came from a socket
     allowance: float = 0.0  # for that
+    grids: "GridStream | None" = None
+    grid_size: int = 0  # bytes of their state
 
 
 class EqualizerBlock(Block):
     """Answers each frame once and in order; one that cannot be equalized is answered with `refused`.
 
-    The kernels are ready when it has been made.
+    The kernels for frames are ready when it has been made. Those for grids are loaded with the first grid.
     """
 
     takes, gives = (Frame,), Equalized
@@ -48,7 +51,10 @@ class EqualizerBlock(Block):
 
         self.options, self._size, options = settings, 0, values_of(settings, Options)
         self._streams = StreamTable(
-            lambda: _Stream(Equalizer(**options)), settings, can_go=lambda stream: not stream.size, forget=self._release
+            lambda: _Stream(Equalizer(**options)),
+            settings,
+            can_go=lambda stream: not (stream.size or stream.grid_size),
+            forget=self._release,
         )
         warm_up(llrs=settings.llrs or settings.bits)
 
@@ -104,7 +110,7 @@ class EqualizerBlock(Block):
             result = refusal(item, item.error)
         else:
             try:
-                result = self._equalized(stream, item)
+                result = self._equalized(stream, item) if item.grid is None else self._equalized_grid(stream, item)
             except ValueError as error:
                 result = refusal(item, str(error))
             except MemoryError:  # its state may be half changed
@@ -116,14 +122,14 @@ class EqualizerBlock(Block):
         return result
 
     def _equalized(self, stream: _Stream, frame: Frame) -> Equalized:
-        may_grow, served, limit = _may_grow(stream, frame), frame.arrival is not None, self.options.max_state
+        may_grow, served = _may_grow(stream, frame), frame.arrival is not None
 
         def admit(extent: Extent) -> float:
             if (extent, served) != stream.approved:
                 stream.allowance = allowance_for(extent, self.options, self.options, served)
                 stream.approved = extent, served
-            if may_grow and self._size - stream.size + _room(stream, extent, frame.reset) > limit * 2**20:
-                raise ValueError(f"the frame's state would pass the limit of {limit:g} MiB for all streams")
+            if may_grow:
+                self._check_room(_room(stream, extent, frame.reset) - stream.size)
             return stream.allowance
 
         result = stream.equalizer.process(frame, admit)
@@ -132,8 +138,30 @@ class EqualizerBlock(Block):
             self._size, stream.size, stream.sized_for = self._size + size - stream.size, size, _shapes(frame)
         return result
 
+    def _equalized_grid(self, stream: _Stream, frame: Frame) -> Equalized:
+        from ..ofdm.stream import GridStream
+
+        stream.grids, size = stream.grids or GridStream(self.options), 0
+
+        def admit(extent: GridExtent) -> float:
+            nonlocal size
+            seconds = grid_allowance_for(extent, self.options, self.options, frame.arrival is not None)
+            size = grid_state_bytes(extent, self.options)
+            self._check_room(size - stream.grid_size)
+            return seconds
+
+        stream.equalizer.miss(frame.seq, training=False)
+        result = stream.grids.process(frame, admit)
+        self._size, stream.grid_size = self._size + size - stream.grid_size, size
+        return result
+
+    def _check_room(self, growth: int) -> None:
+        if self._size + growth > (limit := self.options.max_state) * 2**20:
+            raise ValueError(f"the frame's state would pass the limit of {limit:g} MiB for all streams")
+
     def _release(self, stream: _Stream) -> None:
-        self._size, stream.size, stream.sized_for = self._size - stream.size, 0, None
+        self._size -= stream.size + stream.grid_size
+        stream.size, stream.sized_for, stream.grids, stream.grid_size = 0, None, None, 0
 
 
 def _room(stream: _Stream, extent: Extent, reset: bool) -> int:
@@ -144,7 +172,7 @@ def _room(stream: _Stream, extent: Extent, reset: bool) -> int:
 
 
 def _may_grow(stream: _Stream, frame: Frame) -> bool:
-    return frame.reset or _shapes(frame) not in (stream.sized_for, (None, None))
+    return frame.reset or frame.grid is not None or _shapes(frame) not in (stream.sized_for, (None, None))
 
 
 def _shapes(frame: Frame) -> tuple[Any, Any]:

@@ -58,7 +58,7 @@ class Writing(Settings):
 
     Attributes:
         path: Write this .npz, .mat, .sigmf-meta, .sigmf, .cf32, .hex or .dlcv file.
-        weights: Write the weights too.
+        weights: Write the weights, or a grid's channel, too.
     """
 
     path: File

@@ -7,9 +7,11 @@ from typing import Annotated, Any
 
 from ..frames import MAX_LAYERS, Frame, Lost, Samples
 from ..framing.framer import Framer, warm_up
-from ..framing.keywords import Framing
+from ..framing.grids import framer_of
+from ..framing.keywords import Gridding
 from ..framing.sight import Sight
 from ..framing.spelling import is_spelled
+from ..recordings.grid_sets import load_sent_grid
 from ..recordings.pilots import load_pilots
 from ..settings import WIRED, File, Range, configured, values_of
 from .chain import Block
@@ -23,7 +25,7 @@ _MAX_STREAMS = 64  # each may hold a whole frame's samples
 
 
 @dataclass(frozen=True, eq=False)
-class Finding(Framing, Expiring):
+class Finding(Gridding, Expiring):
     """The frames to find in samples.
 
     Attributes:
@@ -55,13 +57,18 @@ class FramerBlock(Block):
         if pilots is None:
             raise ValueError("pilots must be given, to find frames in samples")
         self.files = [Path(pilots)] if isinstance(pilots, str | Path) and not is_spelled(pilots) else []
-        pilots = load_pilots(self.files[0], settings.layers) if self.files else pilots
-        options = values_of(settings, Framing) | {name: getattr(settings, name) for name in FROM_EQUALIZER}
-        example, self._left = Framer(pilots, **options), list[Any]()
+        options = values_of(settings, Gridding) | {name: getattr(settings, name) for name in FROM_EQUALIZER}
+        if self.files and settings.prefix is not None:
+            stored = load_sent_grid(self.files[0])
+            pilots = stored.pop("pilots")
+            options |= {name: mask for name, mask in stored.items() if options[name] is None}
+        elif self.files:
+            pilots = load_pilots(self.files[0], settings.layers)
+        example, self._left = framer_of(pilots, **options), list[Any]()
         self.layout, self.check, self.ignored = example.layout, example.check, Complaints("ignored samples")
         limits = replace(settings.limits, max_streams=min(settings.limits.max_streams, _MAX_STREAMS))
         self._streams = StreamTable(
-            lambda: _Stream(Framer(pilots, **options)),
+            lambda: _Stream(framer_of(pilots, **options)),
             limits,
             forget=lambda gone: self._left.extend(gone.framer.flush()),
         )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..frames import Equalized, Frame, Lost, snr_of, statuses_of
+from ..frames import Equalized, Frame, Lost, in_order, snr_of, statuses_of
 from ..settings import configured
 from ..transport.arrival import now
 from ..transport.endpoint import metrics_address
@@ -135,6 +135,7 @@ def _count(tally: _Tally, result: Equalized, time: float) -> None:
         tally.seq = result.seq
     tally.statuses.update(statuses_of(result))
     if not result.error:
+        result = in_order(result)
         tally.last = Equalized(  # without its large arrays
             _NO_SYMBOLS, result.gamma, result.alpha, result.method, result.memory, "", 0, result.gain, result.noise_var,
             power=result.power,

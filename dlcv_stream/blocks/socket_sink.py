@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from ..frames import Equalized, Frame, Lost
+from ..frames import Equalized, Frame, Lost, in_order
 from ..settings import Range, configured
 from ..transport.endpoint import Endpoint
 from ..transport.keys import Access
@@ -25,7 +25,7 @@ class Sending(Access, Stoppable, Expiring):
         bind: Bind the address, rather than connect to it.
         subscribers: With pub, how many subscriptions to wait for before sending. By default 1 for frames from a file
             or the simulator, which would all be gone, and otherwise 0.
-        weights: Send the weights with each answer.
+        weights: Send the weights, or a grid's channel, with each answer.
         format: Our own, or that of a stock GNU Radio block; bytes are a PDU of each layer's hard decisions.
             `dlcv serve` answers in that of its input by default.
     """
@@ -80,10 +80,10 @@ class SocketSink(Block):
             sent = self._sent.admit(item.stream, item.arrival)
             # A stock block takes a topic only on "pub", and without a NUL.
             topic = item.stream.encode() if item.stream and self._publishing else None
-            as_bytes = self._format == "bytes"
-            for payload in encode_packets(item) if as_bytes else [encode_symbols(item, self._format, sent.symbols)]:
+            as_bytes, result = self._format == "bytes", in_order(item)
+            for payload in encode_packets(result) if as_bytes else [encode_symbols(result, self._format, sent.symbols)]:
                 self._outlet.send(topic, payload)
-            sent.symbols += item.symbols.shape[-1]
+            sent.symbols += result.symbols.shape[-1]
         return (item,)
 
     def flush(self) -> tuple[()]:

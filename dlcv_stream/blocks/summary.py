@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..frames import Cut, Equalized, Frame, Lost, snr_of, statuses_of
+from ..frames import Cut, Equalized, Frame, Lost, in_order, snr_of, statuses_of
 from ..framing.sight import Sight
 from ..settings import WIRED, Settings, configured
 from ..wire.messages import Message
@@ -60,22 +60,25 @@ class Summary(Block):
         if isinstance(item, Equalized):
             self.statuses.update(statuses_of(item))
             self.first_error = self.first_error or item.error
-            if item.mse is not None:
-                self._squared_error += float(np.add.reduce(item.mse, None)) * item.symbols.shape[-1]
-                self._scored += item.symbols.size
-            if item.cut and item.carrier_offset is not None:
-                self._add_burst(item, item.cut, item.carrier_offset.ravel().tolist())
+            result = in_order(item)
+            if result.mse is not None:
+                self._squared_error += float(np.add.reduce(result.mse, None)) * result.symbols.shape[-1]
+                self._scored += result.symbols.size
+            if result.cut and result.carrier_offset is not None:
+                self._add_burst(result, result.cut, is_grid=result is not item)
         return (item,)
 
-    def _add_burst(self, result: Equalized, cut: Cut, offsets: list[float]) -> None:
+    def _add_burst(self, result: Equalized, cut: Cut, is_grid: bool) -> None:
+        offsets: Any = [cut.coarse_offset] if is_grid else np.ravel(result.carrier_offset).tolist()  # type: ignore[arg-type]
         spreads, offset = self._spreads, sum(offsets) / len(offsets)
         spreads["SNR {:.1f} dB"].add(snr_of(result))
         if cut.symbol_rate:
             spreads["offset {:.0f} Hz"].add(offset * cut.symbol_rate)
         else:
-            spreads["offset {:.4f} cycles a symbol"].add(offset)
+            spreads["offset {:.5f} cycles a sample" if is_grid else "offset {:.4f} cycles a symbol"].add(offset)
         spreads["length {:.0f} symbols"].add(result.symbols.shape[-1])
-        spreads["taps {:.0f}"].add(cut.taps)
+        if not is_grid:
+            spreads["taps {:.0f}"].add(cut.taps)
 
     def lines(self) -> list[str]:
         """The totals; then the mean and range of what was found in samples, and what each live framer has seen."""

@@ -11,7 +11,7 @@ from ..blocks.framer import Finding
 from ..blocks.streams import Limits
 from ..flowgraph.batch import Outcome, outcomes_of, output_paths
 from ..flowgraph.nodes import Tables
-from ..framing.keywords import Framing
+from ..framing.keywords import Framing, Gridding
 from ..framing.spelling import is_spelled
 from ..receiver.options import Options
 from ..recordings.reading import Reading
@@ -25,6 +25,7 @@ def file_options(command: Callable[..., Any]) -> Callable[..., Any]:
     for decorate in (
         options_of(Limits, "Limits", "equalizer"),
         options_of(Reading, "Reading an ambiguous file", "reading"),
+        options_of(Gridding, "OFDM samples", "reading", without=["pilot_mask", "data_mask"]),
         options_of(Framing, "Finding frames in samples", "reading"),
         options_of(Finding, "Finding frames in samples", "reading"),
         options_of(Options, "Equalizer", "equalizer"),
@@ -54,7 +55,7 @@ def equalizing(path: Any, reading: dict[str, Any], equalizer: dict[str, Any], wr
 def replay(files: tuple[Path, ...], jobs: int | None, scheduler: str | None, **given: dict[str, Any]) -> None:
     """Equalize recordings, or send them to a service.
 
-    FILES hold frames (.dlcv, .npz, .mat), or samples (SigMF, raw IQ, WAV, File Meta Sink, .npy, .mat) in which
+    FILES hold frames or grids (.dlcv, .npz, .mat), or samples (SigMF, raw IQ, WAV, File Meta Sink, .npy, .mat) in which
     --pilots are found. A .dlcv recording is equalized as it was served, except for the options given here.
     For several files, --out is a folder, or a pattern with {name}.
     """

@@ -7,7 +7,7 @@ from ..blocks.framer import Finding
 from ..blocks.intake import Taking
 from ..blocks.meter import Metering
 from ..blocks.streams import Limits
-from ..framing.keywords import Framing
+from ..framing.keywords import Framing, Gridding
 from ..receiver.options import Options
 from .arguments import Sectioned, access_options, input_options, options_of, output_options
 from .running import in_series, run_and_sum_up
@@ -20,6 +20,7 @@ from .running import in_series, run_and_sum_up
 @options_of(Options, "Equalizer", "equalizer")
 @options_of(Finding, "Finding frames in samples", "framer")
 @options_of(Framing, "Finding frames in samples", "framer")
+@options_of(Gridding, "OFDM samples", "framer", without=["pilot_mask", "data_mask"])
 @options_of(Taping, "Recording and watching", "recorder", path="--record")
 @options_of(Metering, "Recording and watching", "meter", without=["insecure"])
 @options_of(Limits, "Limits", "equalizer")

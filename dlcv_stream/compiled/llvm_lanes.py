@@ -12,7 +12,7 @@ from numba.extending import intrinsic, models, overload, register_model
 WIDTH = 8
 STACK_LANES = 256  # 16 KiB, which stays in the first cache
 
-_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _INT32 = ir.IntType(32)
 FLAGS = ("contract", "nsz")
 
@@ -21,13 +21,13 @@ class _LanesType(types.Type):
     pass
 
 
-_lanes = _LanesType("Lanes")
+LANES = _LanesType("Lanes")
 
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+        super().__init__(manager, numba_type, VECTOR)
 
 
 def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
@@ -40,7 +40,7 @@ def _repeat(builder: Any, scalar: Any) -> Any:
 
 
 def _as_lanes(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    return value if kind == _lanes else _repeat(builder, context.cast(builder, value, kind, types.float64))
+    return value if kind == LANES else _repeat(builder, context.cast(builder, value, kind, types.float64))
 
 
 def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
@@ -83,7 +83,7 @@ def _first(builder: Any, count: Any) -> Any:
 @intrinsic
 def splat(typing: Any, value: Any) -> Any:
     """splat(x): x in every lane."""
-    return _lanes(types.float64), lambda context, builder, signature, args: _repeat(builder, args[0])
+    return LANES(types.float64), lambda context, builder, signature, args: _repeat(builder, args[0])
 
 
 @intrinsic
@@ -103,9 +103,9 @@ def load(typing: Any, array: Any, index: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointer = _vector_address(context, builder, signature, args, args[1].type(WIDTH))
-        return builder.fpext(builder.load(pointer, align=4), _VECTOR)
+        return builder.fpext(builder.load(pointer, align=4), VECTOR)
 
-    return _lanes(array, types.intp), generate
+    return LANES(array, types.intp), generate
 
 
 @intrinsic
@@ -116,9 +116,9 @@ def load_some(typing: Any, array: Any, index: Any, count: Any) -> Any:
         pointer = _vector_address(context, builder, signature, args, args[2])
         kind = pointer.type.pointee
         operands = [pointer, _INT32(4), _first(builder, args[2]), kind(None)]
-        return builder.fpext(_masked(builder, "load", kind, kind, operands), _VECTOR)
+        return builder.fpext(_masked(builder, "load", kind, kind, operands), VECTOR)
 
-    return _lanes(array, types.intp, types.intp), generate
+    return LANES(array, types.intp, types.intp), generate
 
 
 @intrinsic
@@ -141,7 +141,7 @@ def store(typing: Any, array: Any, index: Any, value: Any, count: Any) -> Any:
                     [vector, pointer, _INT32(4), _first(builder, args[3])],
                 )
 
-    return types.void(array, types.intp, _lanes, types.intp), generate
+    return types.void(array, types.intp, LANES, types.intp), generate
 
 
 @intrinsic
@@ -149,7 +149,7 @@ def stack_lanes(typing: Any) -> Any:
     """stack_lanes(): room for STACK_LANES lanes, until the calling kernel returns. Only `load` and `store` take it."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.bitcast(cgutils.alloca_once(builder, _VECTOR, STACK_LANES), ir.DoubleType().as_pointer())
+        return builder.bitcast(cgutils.alloca_once(builder, VECTOR, STACK_LANES), ir.DoubleType().as_pointer())
 
     return types.CPointer(types.float64)(), generate
 
@@ -181,9 +181,9 @@ def _pairwise(source: tuple[int, int], signs: tuple[float, float] = (1.0, 1.0)) 
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             order = [lane // 2 * 2 + source[lane % 2] for lane in range(WIDTH)]
             moved = _shuffle(builder, args[0], args[0], order)
-            return builder.fmul(moved, _VECTOR(list(signs) * (WIDTH // 2)), flags=FLAGS)
+            return builder.fmul(moved, VECTOR(list(signs) * (WIDTH // 2)), flags=FLAGS)
 
-        return _lanes(_lanes), generate
+        return LANES(LANES), generate
 
     return apply
 
@@ -211,7 +211,7 @@ def _reduction(instruction: Callable[[Any, Any, Any], Any]) -> Any:
                 vector = instruction(builder, vector, moved)
             return builder.extract_element(vector, _INT32(0))
 
-        return types.float64(_lanes), generate
+        return types.float64(LANES), generate
 
     return apply
 
@@ -224,7 +224,7 @@ most = _reduction(_greater)
 @intrinsic
 def counting(typing: Any) -> Any:
     """counting(): 0, 1, 2 and so on."""
-    return _lanes(), lambda context, builder, signature, args: _VECTOR([float(i) for i in range(WIDTH)])
+    return LANES(), lambda context, builder, signature, args: VECTOR([float(i) for i in range(WIDTH)])
 
 
 def _elementwise(instruction: Callable[[Any, Any, Any], Any]) -> Any:
@@ -234,7 +234,7 @@ def _elementwise(instruction: Callable[[Any, Any, Any], Any]) -> Any:
             operands = (_as_lanes(context, builder, *pair) for pair in zip(args, signature.args, strict=True))
             return instruction(builder, *operands)
 
-        return _lanes(left, right), generate
+        return LANES(left, right), generate
 
     return apply
 
@@ -243,7 +243,8 @@ def _define_operator(name: str, instruction: str) -> None:
     apply = _elementwise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=FLAGS))
 
     def implementation(left, right):  # type: ignore[no-untyped-def]  # Numba compares the annotations
-        return (lambda left, right: apply(left, right)) if _lanes in (left, right) else None
+        is_real = all(kind == LANES or isinstance(kind, types.Number | types.Boolean) for kind in (left, right))
+        return (lambda left, right: apply(left, right)) if is_real and LANES in (left, right) else None
 
     for spelling in (name, f"i{name}"):
         overload(getattr(operator, spelling), jit_options={"forceinline": True})(implementation)
@@ -254,7 +255,7 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
 
 smaller = _elementwise(_lesser)
 larger = _elementwise(_greater)
-below = _elementwise(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<", a, b), _VECTOR))  # 1 or 0
+below = _elementwise(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<", a, b), VECTOR))  # 1 or 0
 
 
 def _picking(order: list[int]) -> Any:
@@ -276,10 +277,10 @@ def power_of_two(typing: Any, exponent: Any) -> Any:
     """power_of_two(n): 2ⁿ for whole n within ±1022."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        low_bits = builder.bitcast(builder.fadd(args[0], _VECTOR([2.0**_MANTISSA + _BIAS] * WIDTH)), _BITS)
-        return builder.bitcast(builder.shl(low_bits, _BITS([_MANTISSA] * WIDTH)), _VECTOR)
+        low_bits = builder.bitcast(builder.fadd(args[0], VECTOR([2.0**_MANTISSA + _BIAS] * WIDTH)), _BITS)
+        return builder.bitcast(builder.shl(low_bits, _BITS([_MANTISSA] * WIDTH)), VECTOR)
 
-    return _lanes(_lanes), generate
+    return LANES(LANES), generate
 
 
 @intrinsic
@@ -288,7 +289,7 @@ def exponent_of(typing: Any, value: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         low_bits = builder.lshr(builder.bitcast(args[0], _BITS), _BITS([_MANTISSA] * WIDTH))
-        whole = builder.or_(low_bits, builder.bitcast(_VECTOR([2.0**_MANTISSA] * WIDTH), _BITS))
-        return builder.fsub(builder.bitcast(whole, _VECTOR), _VECTOR([2.0**_MANTISSA + _BIAS] * WIDTH))
+        whole = builder.or_(low_bits, builder.bitcast(VECTOR([2.0**_MANTISSA] * WIDTH), _BITS))
+        return builder.fsub(builder.bitcast(whole, VECTOR), VECTOR([2.0**_MANTISSA + _BIAS] * WIDTH))
 
-    return _lanes(_lanes), generate
+    return LANES(LANES), generate

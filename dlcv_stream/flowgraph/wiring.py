@@ -87,7 +87,9 @@ def _for_framer(node: Node) -> dict[str, Any]:
     if equalizer := next((other for other in node.walk() if other.type == "equalizer"), None):
         return implied | {name: equalizer.options[name] for name in FROM_EQUALIZER if name in equalizer.options}
     stored = all(other.type in ("file-sink", "summary") for other in list(node.walk())[1:])
-    return implied | ({"taps": 1} if stored and node.options.keys().isdisjoint(("sps", "symbol_rate")) else {})
+    return implied | (
+        {"taps": 1} if stored and node.options.keys().isdisjoint(("sps", "symbol_rate", "prefix")) else {}
+    )
 
 
 def _wants_bytes(node: Node) -> bool:

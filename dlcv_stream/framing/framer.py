@@ -74,8 +74,6 @@ class Framer:
         self._prepare(Samples(np.empty((channels, 0), complex)))
 
     def _prepare(self, samples: Samples) -> "Sequencer":
-        from .sequence import Sequencer  # Numba is slow to import, and checking options needs none of it
-
         rate = self.framing.sample_rate or samples.rate or self._clock.rate or self.layout.sample_rate
         if self.framing.needs_rate and not rate:
             raise ValueError("symbol_rate and center need the sample rate, which is not known here: give sample_rate")
@@ -83,8 +81,19 @@ class Framer:
             self.layout = Layout(self.layout.pilots, self.framing, rate)
         kind = self.layout, len(samples.values), samples.values.dtype.kind != "c"
         if not self._sequencer or self._sequencer.kind != kind:
-            self._sequencer = Sequencer(*kind, self._deciding, self.seen, self._sequencer)
+            self._sequencer = self._sequencer_for(*kind[1:])
         return self._sequencer
+
+    def _sequencer_for(self, channels: int, real: bool) -> "Sequencer":
+        from .sequence import Sequencer  # Numba is slow to import, and checking options needs none of it
+
+        return Sequencer(self.layout, channels, real, self._deciding, self.seen, self._sequencer)
+
+    def data_before(self, start: int, sample: int) -> int:
+        """How many data symbols the frame with this `start` has before a sample, were it without end."""
+        layout = self.layout
+        position = max(int((sample - start + round(int(layout.positions[0]) * layout.sps)) // layout.sps), 0)
+        return position - int(layout.positions.searchsorted(position))
 
     def push(self, samples: Samples | ArrayLike) -> list[Any]:
         """The frames that these samples, (N, n) or (n,), complete. A `Lost` stands for those that a gap broke."""

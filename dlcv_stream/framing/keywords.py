@@ -86,8 +86,30 @@ class Framing(Settings):
         return self.sps == 1 and not self.needs_rate
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Gridding(Framing):
+    """With a prefix, the samples are OFDM, and the pilots are a sent grid (layers, symbols, subcarriers).
+
+    Attributes:
+        prefix: The cyclic prefix, in samples: one length, or one for each symbol, such as 32,0,16*40. With it, the
+            pilots are a sent grid that is as wide as the FFT, with DC in the middle.
+        pilot_mask: (symbols, subcarriers). By default that in the pilots' file, or wherever a pilot is not 0.
+        data_mask: The same, or (subcarriers,). By default that in the pilots' file, or the subcarriers that the pilots
+            cover.
+    """
+
+    prefix: Any = None
+    pilot_mask: Any = None
+    data_mask: Any = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.prefix is None and not (self.pilot_mask is None and self.data_mask is None):
+            raise ValueError("pilot_mask and data_mask are for OFDM, and need a prefix")
+
+
 class FramingKeywords(TypedDict, total=False):
-    """The same, for type checkers."""
+    """The keywords of `Framing`, for type checkers."""
 
     data_length: int | None
     max_length: int
@@ -106,3 +128,9 @@ class FramingKeywords(TypedDict, total=False):
     delay: int | None
     conjugate: bool | None
     false_alarms: float
+
+
+class GriddingKeywords(FramingKeywords, total=False):
+    prefix: Any
+    pilot_mask: Any
+    data_mask: Any

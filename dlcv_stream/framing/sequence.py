@@ -1,5 +1,7 @@
 """Frame after frame: which places become frames, and where each one ends."""
 
+from collections.abc import Iterator
+
 from ..frames import Frame
 from .buffer import SampleBuffer
 from .cutting import MAX_VALUES, Burst, Cutter
@@ -7,6 +9,8 @@ from .detection import DetectingFinder
 from .finders import Finder, PeriodicFinder, Place, TagFinder
 from .layout import Layout
 from .sight import Sight
+
+SURE = 2.0  # times the threshold: a score that no likeness reaches
 
 
 class Sequencer:
@@ -35,7 +39,15 @@ class Sequencer:
 
     def frames(self, buffer: SampleBuffer, final: bool) -> list[Frame]:
         """All that these samples complete. `final`: no more will come."""
-        frames, cutter = [], self._cutter
+        return [self._numbered(self._cutter.cut(buffer, burst), burst) for burst in self._whole_bursts(buffer, final)]
+
+    def _numbered(self, frame: Frame, burst: Burst) -> Frame:
+        frame.seq = self._seen.frames if burst.place.seq is None else burst.place.seq
+        self._seen.frames += 1
+        return frame
+
+    def _whole_bursts(self, buffer: SampleBuffer, final: bool) -> Iterator[Burst]:
+        cutter = self._cutter
         while burst := self._burst or self._begin(buffer, final):
             self._burst = burst
             if burst.symbols is None and not self._find_end(buffer, burst, final):
@@ -44,14 +56,11 @@ class Sequencer:
             if not (whole or final):
                 break
             self._burst, self._last = None, burst
-            if not whole:
+            if whole:
+                yield burst
+            else:
                 self._seen.broken += 1
-                continue
-            frames.append(frame := cutter.cut(buffer, burst))
-            frame.seq = self._seen.frames if burst.place.seq is None else burst.place.seq
-            self._seen.frames += 1
         self._last = None if final else self._last
-        return frames
 
     def _next_place(self, buffer: SampleBuffer, final: bool) -> Place | None:
         self._place = self._place or self.finder.find(buffer, final)
@@ -62,7 +71,7 @@ class Sequencer:
             if place.symbols == 0 or (place.symbols or 0) * buffer.channels > MAX_VALUES:
                 self._seen.broken += 1
             elif self._last and self._is_inside(place, self._last):
-                self._seen.inside += _is_credible(place, self._last)
+                self._seen.inside += is_credible(place, self._last)
             else:
                 if burst := self._cutter.begin(buffer, place, final):
                     self._place = None
@@ -91,17 +100,17 @@ class Sequencer:
                 self._seen.overlong += burst.symbols >= longest
             elif not (final or (place and self._cutter.has_watched(burst, until))):
                 return False
-            elif not place or burst.ending.seems_over or _is_credible(place, burst):
+            elif not place or burst.ending.seems_over or is_credible(place, burst):
                 self._cutter.end(burst)
             else:
                 self._place = None
         return True
 
 
-def _is_credible(place: Place, burst: Burst) -> bool:
+def is_credible(place: Place, burst: Burst) -> bool:
     """Whether a preamble within a burst is more than a likeness in its data.
 
     Real data resembles real pilots as often as noise reaches half that score, and the burst's own would score much as
     its first did.
     """
-    return not place.lock or place.lock.margin > 2 or place.lock.score > burst.lock.score / 2
+    return not place.lock or place.lock.margin > SURE or place.lock.score > burst.lock.score / 2

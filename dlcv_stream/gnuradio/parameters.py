@@ -9,11 +9,13 @@ from ..checks import check_count
 from ..constellations import layer_points
 from ..frames import MAX_ANTENNAS
 from ..framing.framer import Framer, warm_up
-from ..framing.keywords import FramingKeywords
+from ..framing.grids import framer_of
+from ..framing.keywords import GriddingKeywords
+from ..ofdm import equalizer as grids
 from ..receiver.options import SymbolKeywords
 
 
-class FrameKeywords(FramingKeywords, SymbolKeywords):
+class FrameKeywords(GriddingKeywords, SymbolKeywords):
     """For type checkers: the options of a block that finds frames and equalizes them."""
 
 
@@ -22,16 +24,18 @@ def framer_for(
 ) -> Framer:
     check_count("antennas", antennas, MAX_ANTENNAS)
     framing = {"taps": "auto"} | framing
-    framer = Framer(pilots, constellation=plain_constellation(constellation), decisions=decisions, **framing)
+    framer = framer_of(pilots, constellation=plain_constellation(constellation), decisions=decisions, **framing)
     framer.check(antennas)
     warm_up()
     return framer
 
 
-def equalizer_for(constellation: Any, options: dict[str, Any]) -> EqualizerBlock:
+def equalizer_for(constellation: Any, options: dict[str, Any], prefix: Any = None) -> EqualizerBlock:
     block = EqualizerBlock(constellation=constellation, **options)
     if block.options.bits or block.options.llrs:
         raise ValueError("bits and llrs have no port here: use a Constellation Decoder, with unbiased on")
+    if prefix is not None:
+        grids.warm_up()
     return block
 
 

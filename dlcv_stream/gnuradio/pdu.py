@@ -7,7 +7,8 @@ import pmt
 from typing_extensions import Unpack
 
 from ..blocks.complaints import Complaints
-from ..framing.keywords import Framing
+from ..frames import in_order
+from ..framing.keywords import Gridding
 from ..receiver.options import Options
 from ..settings import sorted_out, with_keywords
 from ..wire.gnuradio import burst_of, diagnostics
@@ -18,21 +19,21 @@ from .parameters import FrameKeywords, constellation_for, equalizer_for, framer_
 class PduEqualizer(PythonBlock):
     """Each PDU is one frame with its antennas interleaved. Its layers leave interleaved, with more metadata.
 
-    Takes the keywords of `Framing` and `Options`.
+    Takes the keywords of `Gridding` and `Options`.
 
     Attributes:
         ignored: Counts the messages that were no frame.
     """
 
-    @with_keywords(Framing, Options)
+    @with_keywords(Gridding, Options)
     def __init__(
         self, pilots: Any, antennas: int = 1, constellation: Any = None, **keywords: Unpack[FrameKeywords]
     ) -> None:
-        framing, options = sorted_out(PduEqualizer, keywords, Framing, Options)
+        framing, options = sorted_out(PduEqualizer, keywords, Gridding, Options)
         framing["annotations"] = True
         self._framer = framer_for(pilots, antennas, constellation, framing, options.get("decisions", True))
         self._antennas, layers = antennas, self._framer.layout.pilots.shape[1]
-        self._equalizer = equalizer_for(constellation_for(layers, constellation), options)
+        self._equalizer = equalizer_for(constellation_for(layers, constellation), options, framing.get("prefix"))
         self.ignored = Complaints("ignored a PDU")
         super().__init__("dlcv_pdu_equalizer", 0, 0)
         self.message_port_register_in(symbol("in"))
@@ -50,7 +51,7 @@ class PduEqualizer(PythonBlock):
         except ValueError as error:
             self.ignored.add(error)
             return
-        (result,) = self._equalizer.process_batch(frames)
+        (result,) = map(in_order, self._equalizer.process_batch(frames))
         theirs = pmt.car(pdu) if pmt.is_dict(pmt.car(pdu)) else pmt.PMT_NIL
         meta = to_dictionary(diagnostics(result, interleaved=True), theirs)
         publish_bytes(self, result, theirs)

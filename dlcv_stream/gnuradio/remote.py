@@ -12,8 +12,8 @@ from ..blocks import Decoder, SocketSink, SocketSource, Stop
 from ..blocks.complaints import Complaints
 from ..checks import check_count
 from ..constellations import layer_points
-from ..frames import MAX_LAYERS, Frame, Lost
-from ..framing.keywords import Framing, FramingKeywords
+from ..frames import MAX_LAYERS, Frame, Lost, in_order
+from ..framing.keywords import Gridding, GriddingKeywords
 from ..settings import sorted_out, with_keywords
 from ..transport.keys import Access, AccessKeywords
 from ..wire.gnuradio import diagnostics
@@ -24,14 +24,14 @@ from .parameters import framer_for, plain_constellation
 _PATIENCE = 2.0  # seconds for the service to take the last frames when the flowgraph stops
 
 
-class _SinkKeywords(FramingKeywords, AccessKeywords):
+class _SinkKeywords(GriddingKeywords, AccessKeywords):
     pass
 
 
 class FrameSink(PythonBlock):
-    """Finds frames, and pushes them to `dlcv serve`. Takes the keywords of `Framing` and `Access`."""
+    """Finds frames, and pushes them to `dlcv serve`. Takes the keywords of `Gridding` and `Access`."""
 
-    @with_keywords(Framing, Access)
+    @with_keywords(Gridding, Access)
     def __init__(
         self,
         address: str,
@@ -42,7 +42,7 @@ class FrameSink(PythonBlock):
         bind: bool = True,
         **keywords: Unpack[_SinkKeywords],
     ) -> None:
-        framing, access = sorted_out(FrameSink, keywords, Framing, Access)
+        framing, access = sorted_out(FrameSink, keywords, Gridding, Access)
         topic_of(stream)
         self._labels: dict[str, Any] = {"stream": stream, "constellation": plain_constellation(constellation)}
         layer_points(self._labels["constellation"])
@@ -116,6 +116,7 @@ class SymbolSource(PythonBlock):
             if self._stream not in (None, result.stream):
                 continue
             try:
+                result = in_order(result)
                 if result.error or result.symbols.shape[:-1] != (len(outputs),):
                     raise ValueError(result.error or f"its symbols have shape {result.symbols.shape}")
                 self._outbox.add(result.symbols, to_tags(diagnostics(result)))

@@ -6,8 +6,8 @@ from typing import Any
 from typing_extensions import Unpack
 
 from ..blocks.complaints import Complaints
-from ..frames import Equalized, Lost, Samples
-from ..framing.keywords import Framing
+from ..frames import Equalized, Lost, Samples, in_order
+from ..framing.keywords import Gridding
 from ..receiver.options import Options
 from ..settings import sorted_out, with_keywords
 from ..wire.gnuradio import diagnostics
@@ -19,7 +19,7 @@ _MAX_HELD_TAGS = 10_000
 
 
 class StreamEqualizer(Pipeline):
-    """Finds frames, and puts out their data symbols. Takes the keywords of `Framing` and `Options`.
+    """Finds frames, and puts out their data symbols. Takes the keywords of `Gridding` and `Options`.
 
     A frame's first symbol is tagged with `frame`, `gamma`, `snr`, `status` and `packet_len`. Any other tag moves
     to the symbol that its sample belongs to, or to the next data symbol. The port `bytes` has each layer's hard
@@ -29,15 +29,15 @@ class StreamEqualizer(Pipeline):
         lost: Counts the frames that fell in gaps, which `rx_time` tags show.
     """
 
-    @with_keywords(Framing, Options)
+    @with_keywords(Gridding, Options)
     def __init__(
         self, pilots: Any, antennas: int = 1, constellation: Any = None, **keywords: Unpack[FrameKeywords]
     ) -> None:
-        framing, options = sorted_out(StreamEqualizer, keywords, Framing, Options)
+        framing, options = sorted_out(StreamEqualizer, keywords, Gridding, Options)
         self.framer = framer_for(pilots, antennas, constellation, framing, options.get("decisions", True))
         self.lost = Complaints("lost frames")
         layers = self.framer.layout.pilots.shape[1]
-        self._equalizer = equalizer_for(constellation_for(layers, constellation), options)
+        self._equalizer = equalizer_for(constellation_for(layers, constellation), options, framing.get("prefix"))
         self._held: deque[PortTag] = deque(maxlen=_MAX_HELD_TAGS)
         super().__init__("dlcv_equalizer", antennas, layers, self._step, ("bytes", "seen"))
         self._watch = Watch(self.worker, self.framer.seen)
@@ -47,6 +47,7 @@ class StreamEqualizer(Pipeline):
         arriving = deque(tags)
         for result in self._equalizer.process_batch(frames):
             if isinstance(result, Equalized):
+                result = in_order(result)
                 values = diagnostics(result)
                 carried = [tag for queue in (self._held, arriving) for tag in self._carried(queue, result)]
                 others = [tag for tag in carried if str(tag[1]) not in values]
@@ -59,11 +60,9 @@ class StreamEqualizer(Pipeline):
         self._watch.look(last=samples is None)
 
     def _carried(self, queue: deque[PortTag], result: Equalized) -> list[PortTag]:
-        layout, length, tags = self.framer.layout, result.symbols.shape[-1], []
-        first = (result.start or 0) - round(int(layout.positions[0]) * layout.sps)
+        length, tags = result.symbols.shape[-1], []
         while queue and length:
-            position = max(int((queue[0][0] - first) // layout.sps), 0)
-            index = position - int(layout.positions.searchsorted(position))
+            index = self.framer.data_before(result.start or 0, queue[0][0])
             if index >= length:
                 break
             tags.append((index, *queue.popleft()[1:]))

@@ -1,55 +1,44 @@
-"""Resource grids, equalized tile by tile."""
+"""The equalizer for resource grids."""
 
-import itertools
-from dataclasses import dataclass
+import copy
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from typing_extensions import Unpack
 
-from ..checks import as_array, check_count
-from ..constellations import layer_points
-from ..frames import MAX_ANTENNAS, Equalized, Frame
-from ..receiver.equalizer import Equalizer
-from ..receiver.inputs import precision_of
-from ..receiver.options import OptionKeywords, Options
+from ..checks import as_array
+from ..compiled.lanes import WIDTH
+from ..compiled.precision import Signal
+from ..frames import MAX_ANTENNAS, MAX_GRID_ELEMENTS, MAX_GRID_LAYERS
+from ..receiver.inputs import DOUBLE, precision_of
+from ..receiver.options import GridKeywords, Options
+from ..receiver.threads import share_out
 from ..settings import sorted_out, with_keywords
-from .tiles import Tiles, mean_turn, tiling
+from .channel import MOST_TERMS
+from .doppler import motion_of
+from .memory import AUTOMATIC, Past
+from .pattern import Pattern, pattern_of
+from .results import EqualizedGrid, Modulation, assemble, modulation_of
+from .slot import BAND_FIGURES, LAYER_FIGURES, Outputs, Slot, receive
+from .training import Context
 
-_WIDTHS = (6, 12, 24, 48, 96)
+MAX_CHANNEL_BYTES = 1 << 32
 
+_SECONDS_PER_CUBE = 5e-9  # of the number of terms, for the most solves that a band may need
 
-@dataclass(eq=False)
-class EqualizedGrid:
-    """Arrays over (M, symbols, subcarriers), with zeros wherever there is no data.
-
-    Attributes:
-        symbols: gain·x + e
-        gain: That of each element's tile.
-        noise_var: E|e|²/gain²
-        status: (subcarriers,), that of each one's tile; "" where there is no data.
-        width: Subcarriers in a tile.
-        llrs: (M, symbols, subcarriers, K), on request; and `bits` likewise.
-    """
-
-    symbols: np.ndarray
-    gain: np.ndarray
-    noise_var: np.ndarray
-    status: np.ndarray
-    width: int
-    llrs: np.ndarray | None = None
-    bits: np.ndarray | None = None
+_NO_SINGLE, _NO_DOUBLE = np.empty((0, 0), np.complex64), np.empty((0, 0), DOUBLE)
 
 
 class GridEqualizer:
-    """Equalizes one resource grid after another, with weights that slope across each tile of subcarriers.
+    """Equalizes one resource grid after another, and remembers as much of their channel as helps.
 
     Args:
         pilot_mask: (symbols, subcarriers), true at the pilots of any layer.
         data_mask: The same shape, or (subcarriers,): false on guard and DC carriers. By default all the rest is data.
-        width: Subcarriers in a tile. By default several are run, and each grid gets the one that validates best.
-        options: Those of `Equalizer`.
+        width: Subcarriers that share an estimate of the interference. By default it is chosen, part by part.
+        options: Those of `Equalizer`. `method`, `gamma` and `shrinkage` are for frames, and have no effect here.
     """
 
     @with_keywords(Options)
@@ -58,72 +47,27 @@ class GridEqualizer:
         pilot_mask: ArrayLike,
         data_mask: ArrayLike = True,
         width: int | None = None,
-        **options: Unpack[OptionKeywords],
+        **options: Unpack[GridKeywords],
     ) -> None:
         (given,) = sorted_out(GridEqualizer, options, Options)
-        given.setdefault("method", "temporal")
-        self._mask = np.array(pilot_mask, bool)
-        if self._mask.ndim != 2 or not self._mask.any():
-            raise ValueError("pilot_mask must be (symbols, subcarriers), with at least one pilot")
-        if np.shape(data_mask) not in ((), self._mask.shape, self._mask.shape[1:]):
-            raise ValueError(f"data_mask must have shape {self._mask.shape} or {self._mask.shape[1:]}")
-        data = np.asarray(data_mask, bool) & ~self._mask
-        if not data.any():
-            raise ValueError("pilot_mask and data_mask leave no data")
-        if width is not None:
-            check_count("width", width, 1 << 32)
-        widths = [width] if width else [w for w in _WIDTHS if w == _WIDTHS[0] or w < 1.5 * data.any(0).sum()]
-        self._alphabets = layer_points(options.get("constellation"))
-        # Weights from pilots alone are best in the middle of their window. Decisions need all the data in it.
-        overlap = 1 if self._alphabets else 3
-        tilings = {w: tiling(self._mask, data, w, max(w // overlap, 1)) for w in widths}
-        usable = [w for w, groups in tilings.items() if all(tiles.pilots.size for tiles in groups)]
-        sloping = [w for w in usable if all(np.ptp(tiles.pilot_offsets, axis=1).all() for tiles in tilings[w])]
-        self._tilings = {w: [(tiles, Equalizer(**given)) for tiles in tilings[w]] for w in sloping or usable}
-        if not self._tilings:
-            raise ValueError(f"pilot_mask leaves a tile of width {widths[-1]} without pilots; is data_mask right?")
+        self.options, self._pattern = Options(**given, width=width), pattern_of(pilot_mask, data_mask)
+        self._modulation, self._receiver = modulation_of(self.options.constellation), GridReceiver(self.options)
+
+    def __copy__(self) -> "GridEqualizer":
+        return copy.deepcopy(self)
+
+    def reset(self) -> None:
+        """Forget the earlier slots."""
+        self._receiver.reset()
 
     def process(self, grid: ArrayLike, pilots: ArrayLike) -> EqualizedGrid:
-        """Equalize `grid` (N, symbols, subcarriers).
+        """Equalize `grid` (..., N, symbols, subcarriers). Leading axes are independent links.
 
-        `pilots` is the sent grid (M, symbols, subcarriers), read only at the mask; or its values there, (M, P).
+        `pilots` is the sent grid (..., M, symbols, subcarriers), read only at the mask; or its values there, (M, P).
         """
-        received = self._planes("grid", as_array("grid", grid, 1 << 16))
-        if len(received) > MAX_ANTENNAS // 2:
-            raise ValueError(f"grid has {len(received)} antennas, and the limit is {MAX_ANTENNAS // 2}")
-        received = received.astype(precision_of(received.dtype), copy=False)
-        sent = as_array("pilots", pilots, 1 << 16)
-        if sent.ndim == 2 and sent.shape != self._mask.shape and sent.shape[1] == self._mask.sum():
-            values, sent = sent, np.zeros((len(sent), *self._mask.shape), sent.dtype)
-            sent[:, self._mask] = values
-        sent = np.where(self._mask, self._planes("pilots", sent), 0)
-        turn, sent = mean_turn(received, sent), sent.reshape(-1, self._mask.size)
-        runs = {
-            width: [(tiles, equalizer.process(_frame(tiles, received, sent, turn))) for tiles, equalizer in groups]
-            for width, groups in self._tilings.items()
-        }
-        width = min(runs, key=lambda width: _expected_error(runs[width], self._alphabets))
-        return self._assemble(runs[width], width)
-
-    def _planes(self, name: str, array: np.ndarray) -> np.ndarray:
-        if array.ndim > 3 or array.shape[-2:] != self._mask.shape:
-            raise ValueError(f"{name} has shape {array.shape}, which does not end in pilot_mask's {self._mask.shape}")
-        return array.reshape(-1, *self._mask.shape)
-
-    def _assemble(self, run: list[tuple[Tiles, Equalized]], width: int) -> EqualizedGrid:
-        def scattered(name: str) -> Any:
-            if (sample := getattr(run[0][1], name)) is None:
-                return None
-            grid = np.zeros((sample.shape[1], self._mask.size, *sample.shape[3:]), sample.dtype)
-            for tiles, result in run:
-                grid[:, tiles.data] = np.atleast_3d(getattr(result, name).swapaxes(0, 1))
-            return grid.reshape(len(grid), *self._mask.shape, *sample.shape[3:])
-
-        status = np.zeros(self._mask.shape[1], run[0][1].status.dtype)
-        for tiles, result in run:
-            status[tiles.data % len(status)] = result.status[:, None]
-        symbols, gain, noise_var, llrs, bits = map(scattered, ("symbols", "gain", "noise_var", "llrs", "bits"))
-        return EqualizedGrid(symbols, gain, noise_var, status, width, llrs, bits)
+        return self._receiver.run(
+            self._pattern, *planes_of(self._pattern, grid, pilots), self._modulation, bool(self.options.bytes)
+        )
 
 
 @with_keywords(Options)
@@ -134,28 +78,116 @@ def equalize_grid(
     data_mask: ArrayLike = True,
     *,
     width: int | None = None,
-    **options: Unpack[OptionKeywords],
+    **options: Unpack[GridKeywords],
 ) -> EqualizedGrid:
     """Equalize one resource grid on its own. See `GridEqualizer`."""
     options["memory"] = 0
     return GridEqualizer(pilot_mask, data_mask, width, **options).process(grid, pilots)
 
 
-def _frame(tiles: Tiles, grid: np.ndarray, sent: np.ndarray, turn: float) -> Frame:
-    return Frame(sent[:, tiles.pilots].swapaxes(0, 1), *tiles.inputs(grid, turn), pilot_positions=tiles.pilot_positions)
+def planes_of(pattern: Pattern, grid: ArrayLike, pilots: ArrayLike) -> tuple[np.ndarray, np.ndarray, int]:
+    """(..., N, S, F), the pilots as (..., M, S, F) or (M, P), and M: known to fit each other, and not yet copied."""
+    shape, count = pattern.pilots.shape, int(pattern.pilots.sum())
+    received, sent = as_array("grid", grid, MAX_GRID_ELEMENTS), as_array("pilots", pilots, MAX_GRID_ELEMENTS)
+    if received.shape[-2:] != shape:
+        raise ValueError(
+            f"grid has shape {received.shape} and pilot_mask {shape}: "
+            "they must be (..., antennas, symbols, subcarriers) and (symbols, subcarriers)"
+        )
+    is_listed = sent.shape[-2:] != shape
+    if is_listed and sent.shape[1:] != (count,):
+        raise ValueError(
+            f"pilots has shape {sent.shape} and pilot_mask {shape}: pilots must be (..., layers, symbols, "
+            f"subcarriers), or (layers, {count}) with the values at the mask"
+        )
+    received, layers = received[None] if received.ndim == 2 else received, (1, *sent.shape)[-2 if is_listed else -3]
+    for name, what, number, most in (
+        ("grid", "antennas", received.shape[-3], MAX_ANTENNAS),
+        ("pilots", "layers", layers, MAX_GRID_LAYERS),
+    ):
+        if number > most:
+            raise ValueError(f"{name} has {number} {what}, and the limit is {most}")
+    if (size := 8 * received.size * layers) > MAX_CHANNEL_BYTES:
+        raise ValueError(f"the grid's channel would take {size >> 20} MiB, and the limit is {MAX_CHANNEL_BYTES >> 20}")
+    sent, leading = sent[None] if sent.ndim == 2 and not is_listed else sent, received.shape[:-3]
+    if sent.ndim > 3:
+        try:
+            sent = np.broadcast_to(sent, leading + sent.shape[-3:])
+        except ValueError:
+            raise ValueError(
+                f"pilots has shape {sent.shape} and grid {received.shape}: their leading axes do not fit"
+            ) from None
+    return received, sent, layers
 
 
-def _expected_error(run: list[tuple[Tiles, Equalized]], alphabets: list[np.ndarray]) -> float:
-    """The LMMSE error that the cross-validated variances imply; 1 where a tile is ambiguous.
+class GridReceiver:
+    """The way into the kernels, and the memory of one stream of slots."""
 
-    Repeated pilots can flatter those variances, but none is less than the distance to the nearest point.
-    """
-    total = 0.0
-    for tiles, result in run:
-        variances = result.noise_var.copy()
-        for layer, points in zip(range(variances.shape[1]), itertools.cycle(alphabets)):
-            some = result.symbols[:, layer, :: tiles.data.shape[1] // 32 + 1] / (result.gain[:, layer, None] + 1e-30)
-            variances[:, layer] = np.maximum(variances[:, layer], (abs(some[..., None] - points).min(-1) ** 2).mean(-1))
-        errors = np.where(result.status[:, None] == "ambiguous-pilots", 1, 1 - 1 / (1 + variances))
-        total += errors.sum() * tiles.data.shape[1]
-    return total
+    def __init__(self, options: Options) -> None:
+        self._options, self._width = options, min(int(options.width or 0), MAX_GRID_ELEMENTS)
+        self._memory = AUTOMATIC if options.memory == "auto" else float(options.memory)
+        self.reset()
+
+    def reset(self) -> None:
+        self._pasts: list[Past] = []
+        self._made_for: Any = None
+
+    def run(
+        self,
+        pattern: Pattern,
+        received: np.ndarray,
+        sent: np.ndarray,
+        layers: int,
+        modulation: Modulation,
+        packed: bool,
+        seconds: float = math.inf,
+    ) -> EqualizedGrid:
+        """For what `planes_of` gives. With `packed` it adds the bytes. Each band's solves may take `seconds` in all."""
+        (*leading, antennas, symbols, carriers), options = received.shape, self._options
+        links, bands, precision = math.prod(leading), pattern.bands(layers), precision_of(received.dtype)
+        alphabets, powers, twisted = modulation.for_layers(layers, options)
+        terms = int(min((seconds / _SECONDS_PER_CUBE) ** (1 / 3), MOST_TERMS))
+        if sent.ndim == 2:
+            values, sent = sent, np.zeros((layers, symbols, carriers), DOUBLE)
+            sent[:, pattern.pilots] = values
+        # The pattern may change from slot to slot, as long as the bands stay.
+        if (
+            made_for := (received.shape[:-2], layers, [(start, roles.shape[1]) for start, roles in bands])
+        ) != self._made_for:
+            self._pasts = [self._past(antennas, layers, roles.shape[1]) for _ in range(links) for _, roles in bands]
+            self._made_for = made_for
+        received = np.ascontiguousarray(received, precision).reshape(links, -1, carriers)
+        sent = np.ascontiguousarray(sent, DOUBLE).reshape(-1, layers * symbols, carriers)
+        shape, motion = (links, layers, symbols, carriers), motion_of(symbols)
+        out = Outputs(
+            np.zeros(shape, DOUBLE),
+            np.full(shape, np.inf),
+            np.zeros((links, antennas * layers * symbols, carriers), np.complex64),
+            np.zeros((links, symbols, carriers)),
+        )
+        of_layers = np.zeros((links, len(bands), LAYER_FIGURES, layers), DOUBLE)
+        of_bands = np.zeros((links, len(bands), BAND_FIGURES))
+
+        def work(first: int, stop: int) -> None:
+            for job in range(first, stop):
+                link, band = divmod(job, len(bands))
+                signal = (
+                    Signal(received[link], _NO_DOUBLE) if precision != DOUBLE else Signal(_NO_SINGLE, received[link])
+                )
+                slot = Slot(signal, sent[link % len(sent)], alphabets, powers, twisted, bool(options.cancel))
+                context = Context(motion, self._pasts[job], self._memory, self._width, terms)
+                outputs = Outputs(*(part[link] for part in out))
+                receive(slot, *bands[band], context, outputs, of_layers[link, band], of_bands[link, band])
+
+        share_out(work, links * len(bands), options.threads)
+        return assemble(pattern, out, of_layers, of_bands, modulation, options, packed, precision, tuple(leading))
+
+    def _past(self, antennas: int, layers: int, carriers: int) -> Past:
+        rows, width = layers * bool(self._memory), -(-carriers // WIDTH) * WIDTH
+        cross, gram, gains = (np.zeros((rows * count, width), DOUBLE) for count in (antennas, layers, antennas))
+        return Past(cross, gram, gains, np.zeros(rows))
+
+
+def warm_up() -> None:
+    """Load the kernels now, or compile them if this is their first use on this machine."""
+    equalize_grid([[1, 1]], [[1, 0]], [[True, False]], constellation="bpsk", llrs=True, bytes=True)

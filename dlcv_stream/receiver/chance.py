@@ -16,7 +16,10 @@ SLACK = 1.25  # real radios hold a level to about 1 dB, so a smaller change is n
 HIT = 4.0  # times the variance that the pilots gave: they misjudge it by less
 ENOUGH = 8.0  # complex samples measure a variance to 3 dB, 19 times in 20
 
+EXACT = 1e9  # samples: a variance that is taken as known
+
 _HUGE = 1e300
+_SETTLED = 0.99
 
 
 @kernel
@@ -90,3 +93,16 @@ def stands_out(powers: Array, freedom: float, lows: bool) -> bool:
             return True
         size *= 2
     return False
+
+
+@kernel
+def quiet_level(powers: Array, counts: Array, price: float) -> float:
+    """The mean of those `powers` that do not exceed it. Each is the mean of that many complex samples."""
+    level, last = _HUGE, math.inf
+    while level < _SETTLED * last:
+        whole = count = 0.0
+        for i, power in enumerate(powers):
+            if not exceeds(power, counts[i], level, EXACT, price):
+                whole, count = whole + counts[i] * power, count + counts[i]
+        last, level = level, whole / (count + TINY)
+    return level

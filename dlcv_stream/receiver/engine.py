@@ -2,14 +2,15 @@
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
 
 from ..checks import as_array
-from ..constellations import is_none
+from ..constellations import is_none, twisted_layers
 from ..frames import MAX_LAYERS, METHODS, STATUSES, Equalized, Frame
 from ..loading.choose import Rule
-from .decisions.alphabets import Alphabets, alphabets_of, carries_bits, most_bits
+from .decisions.alphabets import Alphabets, alphabets_of, carries_bits, check_bits, most_bits
 from .decisions.demapping import log_ratios
 from .decisions.packing import pack
 from .inputs import DOUBLE, as_signal, precision_of, stacked
@@ -44,25 +45,24 @@ class Engine:
     def __init__(self, options: Options) -> None:
         self._options = options
         self._rule = Rule(METHODS.index(options.method), float(options.gamma or 0), bool(options.shrinkage))
-        self._alphabets = alphabets_of(options.constellation)
+        self._alphabets, self._twisted = _alphabets(options.constellation)
         self._abilities = bool(options.decisions), bool(options.cancel)
         self._ignores_frames = is_none(options.constellation)
         self._needs_bits = options.bits or options.llrs or options.bytes
 
     def request(self, frame: Frame, layers: int, rx_data: np.ndarray, trained: bool = True) -> Request:
         """Check the rest of a frame, before anything is changed."""
-        alphabets = self._alphabets
+        alphabets, twisted = self._alphabets, self._twisted
         if frame.constellation is not None and not self._ignores_frames:
-            convert = _named_alphabets if isinstance(frame.constellation, str) else alphabets_of
-            alphabets = convert(frame.constellation)
+            convert = _named_alphabets if isinstance(frame.constellation, str) else _alphabets
+            alphabets, twisted = convert(frame.constellation)
         listed = len(alphabets.shapes)
         if trained and listed > 1 and listed != layers:
             raise ValueError(f"constellation lists {listed} layers, but the pilots have {layers}")
         if self._needs_bits and rx_data.shape[-1]:
-            if not listed:
-                raise ValueError("bits, bytes and llrs need a constellation")
-            if not carries_bits(alphabets):
-                raise ValueError("bits, bytes and llrs need a constellation whose size is a power of two")
+            check_bits(alphabets)
+        if twisted:
+            raise ValueError("constellation pi/2-bpsk is for grids; for a frame give qpsk, which has its points")
         if frame.tx_data is None:
             return alphabets, None
         truth = as_array("tx_data", frame.tx_data, MAX_LAYERS)
@@ -154,7 +154,11 @@ class Engine:
         return result
 
 
-_named_alphabets = functools.lru_cache(maxsize=64)(alphabets_of)
+def _alphabets(constellation: Any) -> tuple[Alphabets, bool]:
+    return alphabets_of(constellation), any(twisted_layers(constellation))
+
+
+_named_alphabets = functools.lru_cache(maxsize=64)(_alphabets)
 
 
 def _llrs(

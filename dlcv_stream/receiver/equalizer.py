@@ -147,6 +147,8 @@ class Equalizer:
         """The pilots in force, and the received arrays; those that the frame lacks have no columns."""
         if frame.seq is not None and not isinstance(frame.seq, int | np.integer):
             raise ValueError(f"seq must be an integer, not {type(frame.seq).__name__}")
+        if frame.grid is not None:
+            raise ValueError("the frame holds a grid: give it to a GridEqualizer or an EqualizerBlock")
         pilots = None if frame.reset else self._pilots
         if frame.pilots is not None:
             pilots = as_array("pilots", frame.pilots, MAX_LAYERS)

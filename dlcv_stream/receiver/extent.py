@@ -12,3 +12,11 @@ class Extent(NamedTuple):
     data_length: int
     symbol_bytes: int
     points: int  # that a decision compares a symbol with; 0 without a constellation
+
+
+class GridExtent(NamedTuple):
+    grid: tuple[int, ...]  # (..., N, symbols, subcarriers)
+    layers: int
+    bands: int
+    symbol_bytes: int
+    points: int

@@ -27,6 +27,7 @@ class Options(Settings):
         llrs: Also give log-likelihood ratios. They need the same.
         bytes: Also give the hard decisions as packed bytes. By default, for frames that were found in samples and have
             such a constellation.
+        width: For grids, the subcarriers that share an estimate of the interference. By default it is chosen.
         threads: How many threads share the links of a frame, and in a service the streams. Results do not change.
     """
 
@@ -41,6 +42,7 @@ class Options(Settings):
     bits: bool = False
     llrs: bool = False
     bytes: bool | None = None
+    width: Annotated[int | None, Range(1, 1 << 32)] = None
     threads: Annotated[int, Range(1, 256)] = 1
 
     def __post_init__(self) -> None:
@@ -54,9 +56,7 @@ class Options(Settings):
         layer_points(self.constellation)
 
 
-class SymbolKeywords(TypedDict, total=False):
-    """For type checkers: the options of a call that has `constellation` in its own place, and gives only symbols."""
-
+class _Keywords(TypedDict, total=False):
     method: Method
     gamma: float | None
     memory: Literal["auto"] | float
@@ -67,8 +67,20 @@ class SymbolKeywords(TypedDict, total=False):
     threads: int
 
 
-class OptionKeywords(SymbolKeywords, total=False):
+class SymbolKeywords(_Keywords, total=False):
+    """For type checkers: the options of a call that has `constellation` in its own place, and gives only symbols."""
+
+    width: int | None
+
+
+class GridKeywords(_Keywords, total=False):
+    """Those of a call that has `width` in its own place."""
+
     constellation: Any
     bits: bool
     llrs: bool
     bytes: bool | None
+
+
+class OptionKeywords(SymbolKeywords, GridKeywords):
+    pass

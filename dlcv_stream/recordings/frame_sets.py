@@ -78,7 +78,9 @@ class FrameSet:
         return axes[0]
 
     def __iter__(self) -> Iterator[Frame]:
-        varying = {name: self._frames(array) for name, array in self._arrays.items() if self._varies(name, self._axis)}
+        varying = {
+            name: frames_of(array, self._axis) for name, array in self._arrays.items() if self._varies(name, self._axis)
+        }
         shared = {name: np.asarray(array) for name, array in self._arrays.items() if name not in varying}
         if "pilots" in shared and shared["pilots"].ndim == len(self._arrays["rx_data"].shape) > 2:
             shared["pilots"] = shared["pilots"].squeeze(self._axis)
@@ -90,8 +92,10 @@ class FrameSet:
             constellation = names if len(names) > 1 else "".join(names) or self._unread
             yield Frame(**parts, seq=seq, constellation=constellation, cut=cut)
 
-    def _frames(self, array: Any) -> Iterator[np.ndarray]:
-        if not hasattr(array, "__getitem__"):
-            return iter(array if self._axis == 0 else np.moveaxis(np.asarray(array), -1, 0))
-        rest = (slice(None),) * (len(array.shape) - 1)
-        return (array[(i, *rest) if self._axis == 0 else (*rest, i)] for i in range(self._count))
+
+def frames_of(array: Any, axis: int) -> Iterator[np.ndarray]:
+    """A stored array's parts along its first or its last axis."""
+    if not hasattr(array, "__getitem__"):
+        return iter(array if axis == 0 else np.moveaxis(np.asarray(array), -1, 0))
+    rest = (slice(None),) * (len(array.shape) - 1)
+    return (array[(i, *rest) if axis == 0 else (*rest, i)] for i in range(array.shape[axis]))

@@ -8,7 +8,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from ..frames import Equalized, Frame, Samples
+from ..frames import Equalized, Frame, Samples, in_order
 from .files import FileError, StreamingWriter, blamed_on
 
 CHUNK_VALUES = 1 << 18
@@ -109,7 +109,9 @@ class RawWriter(StreamingWriter):
 
     def write(self, item: Equalized | Frame) -> None:
         if isinstance(item, Equalized):
-            values = item.symbols
+            values = in_order(item).symbols
+        elif item.grid is not None:
+            raise FileError(f"{self._path}: grids that are not equalized need .npz, .mat or .dlcv")
         else:
             values = np.concatenate(
                 [np.asarray(part) for part in (item.rx_pilots, item.rx_data) if part is not None], -1

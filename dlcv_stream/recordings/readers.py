@@ -9,6 +9,7 @@ from .antennas import Antennas
 from .dlcv import Recording
 from .files import FileError
 from .frame_sets import FrameSet
+from .grid_sets import GridSet
 from .meta_sink import MetaSinkFile, is_meta_sink
 from .raw import RawFile
 from .reading import Reading
@@ -29,7 +30,7 @@ class Reader(Protocol):
 
 
 def holds_frames(reader: Reader) -> bool:
-    return isinstance(reader, Recording | FrameSet)
+    return isinstance(reader, Recording | FrameSet | GridSet)
 
 
 def reader_for(paths: Sequence[Path], reading: Reading, shortest: int = 1) -> Reader:
@@ -52,6 +53,8 @@ def _reader(path: Path, reading: Reading, shortest: int) -> Reader:
         named = sample_arrays.named_arrays(path)
         if {"rx_pilots", "rx_data"} & set(named) and not reading.variable:
             return FrameSet(path, named, reading.time_axis or ("first" if ending == ".npz" else None))
+        if "grid" in named and not reading.variable and (shortest == 1 or "pilot_mask" in named):
+            return GridSet(path, named, reading.time_axis)
         return sample_arrays.SampleArray(path, named, reading, shortest)
     if is_meta_sink(data := path.with_suffix("") if ending == ".hdr" else path):
         return MetaSinkFile(data)

@@ -26,6 +26,8 @@ def read_results(path: Path) -> Iterator[Equalized]:
             result = Equalized(
                 **{name: value if value.ndim else value.item() for name, value in zip(columns, row, strict=True)}
             )
+            if result.data_mask is not None and not result.data_mask.size:  # a frame among grids
+                result.data_mask = None
             result.meta, result.cut = json.loads(result.meta or "null"), next(cuts)
             yield result
 

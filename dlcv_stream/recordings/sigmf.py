@@ -16,7 +16,7 @@ import numpy as np
 
 from ..checks import check_count
 from ..clock import Clock, Stamp, stamp_of_text
-from ..frames import MAX_ANTENNAS, UNKNOWN_GAP, Equalized, Frame, Samples, Tag
+from ..frames import MAX_ANTENNAS, UNKNOWN_GAP, Equalized, Frame, Samples, Tag, in_order
 from .antennas import Antennas
 from .files import FileError, blamed_on, replacing
 from .folders import Folder
@@ -190,7 +190,8 @@ class SigmfWriter(RawWriter):
         self._captures: list[dict[str, Any]] = []
 
     def write(self, item: Equalized | Frame) -> None:
-        start = self.length
+        start, is_grid = self.length, item.data_mask is not None
+        item = in_order(item) if isinstance(item, Equalized) else item
         super().write(item)
         note: dict[str, object] = {"core:sample_start": start, "core:sample_count": self.length - start}
         note |= {
@@ -198,11 +199,11 @@ class SigmfWriter(RawWriter):
         }
         rate, frequency = (item.cut.symbol_rate, item.cut.frequency) if item.cut else (None, None)
         if len(self._rates) < 2:
-            self._rates.add(rate)
+            self._rates.add(None if is_grid else rate)
         if not self._captures or (frequency or None) != self._captures[-1].get("core:frequency"):
             self._captures.append({"core:sample_start": start} | ({"core:frequency": frequency} if frequency else {}))
-        if rate and isinstance(item, Equalized) and item.carrier_offset is not None:
-            note["dlcv:carrier_offset_hz"] = _plain(item.carrier_offset * rate)
+        if rate and item.cut and isinstance(item, Equalized) and item.carrier_offset is not None:
+            note["dlcv:carrier_offset_hz"] = _plain((item.cut.coarse_offset if is_grid else item.carrier_offset) * rate)
         self._annotations.write((",\n" if self._annotations.tell() else "") + json.dumps(note))
 
     def finish(self) -> None:

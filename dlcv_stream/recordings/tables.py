@@ -20,12 +20,13 @@ _RESULT_FIELDS: dict[str, Any] = {
     **dict.fromkeys(["symbols", "gamma", "alpha", "method", "memory", "status", "age", "gain", "noise_var"]),
     **dict.fromkeys(["weights", "carrier_offset", "dc_offset", "power", "bits", "llrs", "mse"], _NOTHING),
     "bytes": np.zeros(0, np.uint8),
-    "cancelled": np.zeros(0, bool),
+    **dict.fromkeys(["cancelled", "data_mask"], np.zeros(0, bool)),
+    **dict.fromkeys(["channel", "noise", "mean_delay"], _NOTHING),
     **{"stream": "", "seq": -1, "start": -1, "time": math.nan, "meta": "null", "error": ""},
     **_CUT_FIELDS,
 }
 _FRAME_FIELDS: dict[str, Any] = {
-    **dict.fromkeys(["pilots", "rx_pilots", "rx_data", "tx_data"], _NOTHING),
+    **dict.fromkeys(["pilots", "rx_pilots", "rx_data", "tx_data", "grid", "pilot_mask", "data_mask"], _NOTHING),
     "modulation": "",
     **_CUT_FIELDS,
 }
@@ -35,14 +36,14 @@ class TableWriter:
     """Writes `.npz` or `.mat` once everything is there."""
 
     def __init__(self, path: Path, weights: bool = False) -> None:
-        self._path, self._skipped = path, () if weights else ("weights",)
+        self._path, self._skipped = path, () if weights else ("weights", "channel")
         self._rows = self._held_bytes = 0
         self._held: list[Equalized | Frame] = []
         self._columns: dict[str, Column] = {}
 
     def write(self, item: Equalized | Frame) -> None:
         self._held.append(item)
-        for name in ("symbols", "weights", "rx_data", "rx_pilots"):
+        for name in ("symbols", "weights", "rx_data", "rx_pilots", "grid", "channel"):
             self._held_bytes += getattr(getattr(item, name, None), "nbytes", 0)
         if len(self._held) >= _HELD_ROWS or self._held_bytes > _HELD_BYTES:
             self._spill()

@@ -23,6 +23,8 @@ def figures_of(stream: StreamHistory) -> Iterator[tuple[str, bytes]]:
     if stream.points:
         yield "Constellations", _png(_constellations(stream))
         yield "Error and loading over time", _png(_over_time(stream))
+    if stream.grid:
+        yield f"Slot {stream.grid.seq}, first link", _png(_slot(stream.grid))
     if stream.example:
         yield f"The choice of γ in frame {stream.example[1].seq}, first link", _png(_choice(*stream.example))
 
@@ -93,6 +95,23 @@ def _over_time(stream: StreamHistory) -> Figure:
     loadings.set(xlabel="frame", ylabel="γ", yscale="log" if gammas.any() else "linear")
     for axes in (errors, loadings):
         axes.grid(alpha=0.3)
+    return figure
+
+
+def _slot(result: Any) -> Figure:
+    data = result.data_mask
+    power = np.ravel(result.power)[0]
+    maps = {"SNR of layer 0": power / np.where(data, result.noise_var.reshape(-1, *data.shape)[0], np.nan)}
+    maps["noise beside the nulls"] = np.where(data, result.noise.reshape(-1, *data.shape)[0], np.nan)
+    if result.channel is not None:
+        gains = result.channel.reshape(-1, *result.channel.shape[-4:])[0, :, 0]
+        maps["channel of layer 0"] = np.where(data.any(0), (abs(gains) ** 2).mean(0), np.nan)
+    figure = Figure(figsize=(10, 1.9 * len(maps)), layout="constrained")
+    for axes, (title, values) in zip(figure.subplots(len(maps), sharex=True), maps.items(), strict=True):
+        image = axes.imshow(10 * np.log10(values + 1e-30), aspect="auto", interpolation="nearest")
+        figure.colorbar(image, label="dB", pad=0.01)
+        axes.set(title=title, ylabel="symbol")
+    axes.set(xlabel="subcarrier")
     return figure
 
 

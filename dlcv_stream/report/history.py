@@ -8,7 +8,7 @@ import numpy as np
 
 from ..blocks.chain import Block
 from ..blocks.equalizer import EqualizerBlock
-from ..frames import Equalized, Frame, Lost, statuses_of
+from ..frames import Equalized, Frame, Lost, in_order, statuses_of
 from ..receiver.equalizer import equalize
 
 MAX_STREAMS = 12
@@ -54,6 +54,7 @@ class StreamHistory:
     points: list[Point] = field(default_factory=list)
     statuses: Counter[str] = field(default_factory=Counter)
     example: tuple[Frame, Equalized, Any] | None = None  # a frame, its result and its state
+    grid: Equalized | None = None  # a grid's result
 
 
 class History:
@@ -77,9 +78,11 @@ class History:
             return
         stream = self.streams[result.stream]
         stream.statuses.update(statuses)
+        grid, result = result, in_order(result)
         usable = result.symbols.size and np.isfinite(result.noise_var).all()
         if usable and (not stream.points or stream.frames - stream.points[-1].number >= stream.step):
             self._sample(stream, result, frame, equalizer)
+            stream.grid = stream.grid if grid is result else grid
         stream.frames += 1
 
     def _sample(self, stream: StreamHistory, result: Equalized, frame: Frame | None, equalizer: Any) -> None:

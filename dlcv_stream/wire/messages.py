@@ -15,13 +15,13 @@ VERSION = 1
 MAX_MESSAGE_BYTES = 64 << 20
 MAX_NAME_BYTES = 255
 
-_FRAME_ARRAYS = ("pilots", "rx_pilots", "rx_data", "tx_data", "pilot_positions")
+_FRAME_ARRAYS = ("pilots", "rx_pilots", "rx_data", "tx_data", "pilot_positions", "grid", "pilot_mask", "data_mask")
 _LABEL_TYPES = {"seq": (int,), "start": (int,), "time": (float, int)}
 _FRAME_FIELDS = ("v", "meta", "constellation", "reset", "cut", *_LABEL_TYPES, *_FRAME_ARRAYS)
 _RESULT_FIELDS = tuple(field.name for field in fields(Equalized))
 _PER_LINK = ("gamma", "alpha", "method", "memory", "status", "age")
-_SENT_AS_I1 = {"bytes": np.uint8, "cancelled": bool}
-_OPTIONAL_ARRAYS = ("carrier_offset", "dc_offset", "power", "llrs", "mse")
+_SENT_AS_I1 = {"bytes": np.uint8, "cancelled": bool, "data_mask": bool}
+_OPTIONAL_ARRAYS = ("carrier_offset", "dc_offset", "power", "llrs", "mse", "noise", "mean_delay")
 
 
 @dataclass(eq=False, slots=True)
@@ -58,7 +58,7 @@ def message_of(parts: list[bytes], arrival: float | None = None) -> Message:
 
 
 def encode(item: Message | Frame | Unreadable | Equalized, weights: bool = False) -> Message:
-    """The message for any item. A result takes its `weights` along only if asked to."""
+    """The message for any item. A result takes its `weights`, or a grid's channel, along only if asked to."""
     if isinstance(item, Equalized):
         body = _result_body(item, weights)
     elif isinstance(item, Frame):
@@ -95,7 +95,11 @@ def decode_frame(message: Message) -> Frame | Unreadable:
     except ValueError as error:
         if "seq" not in labels:
             raise Garbage(str(error)) from None
-        training = bool(fault) or any(map(body.get, ("pilots", "rx_pilots", "reset"))) or "rx_data" not in body
+        training = (
+            bool(fault)
+            or any(map(body.get, ("pilots", "rx_pilots", "reset")))
+            or body.keys().isdisjoint(("rx_data", "grid"))
+        )
         return Unreadable(str(error), message.payload, training, message.stream, arrival=message.arrival, **labels)
     return frame
 
@@ -111,7 +115,11 @@ def decode_result(message: Message) -> Equalized:
         values |= {name: values[name].astype(kind) for name, kind in _SENT_AS_I1.items() if name in values}
         values.update(stream=message.stream, arrival=message.arrival)
         result = Equalized(**values)
-        if leading := result.symbols.shape[:-2]:
+        if result.data_mask is not None and {result.symbols.shape, result.gain.shape, result.noise_var.shape} != {
+            result.symbols.shape[:-2] + result.data_mask.shape
+        }:
+            raise ValueError("its grids do not fit its data_mask")
+        if leading := result.symbols.shape[: -2 if result.data_mask is None else -3]:
             result.method, result.status = (np.reshape(text, leading) for text in (result.method, result.status))
     except (ValueError, TypeError, AttributeError) as error:
         raise Garbage(f"the message is no result: {error}") from None
@@ -164,7 +172,7 @@ def _frame_body(frame: Frame) -> dict[str, Any]:
     body: dict[str, Any] = {"v": VERSION, "seq": frame.seq}
     for name in _FRAME_ARRAYS:
         if (value := getattr(frame, name)) is not None:
-            body[name] = encode_array(value)
+            body[name] = encode_array(np.asarray(value, bool).view(np.int8) if name.endswith("mask") else value)
     if frame.reset:
         body["reset"] = True
     if frame.constellation is not None:
@@ -201,11 +209,12 @@ def _result_body(result: Equalized, weights: bool) -> dict[str, Any]:
     for name in _OPTIONAL_ARRAYS:
         if (value := getattr(result, name)) is not None:
             body[name] = encode_array(value)
-    for name in ("bits", "bytes", "cancelled"):
+    for name in ("bits", *_SENT_AS_I1):
         if (value := getattr(result, name)) is not None:
             body[name] = encode_array(value.view(np.int8))
-    if weights and result.weights is not None:
-        body["weights"] = encode_array(result.weights)
+    for name in ("weights", "channel") if weights else ():
+        if (value := getattr(result, name)) is not None:
+            body[name] = encode_array(value)
     if result.error is not None:
         body["error"] = result.error
     return body

@@ -8,8 +8,9 @@ from benchmarks import cancellation as benchmark
 from benchmarks import recordings as real
 from benchmarks.cancellation import ECHOING, FOUR, Echoes, information, ours, symbol_errors
 from benchmarks.cancellers import expectation_propagation
-from dlcv_stream.receiver.cancellation.propagation import DAMPING, separate
-from dlcv_stream.receiver.decisions.alphabets import alphabets_of
+from dlcv_stream.compiled.jit import entry
+from dlcv_stream.receiver.cancellation.propagation import decide, estimate, new_beliefs, new_sites, separate
+from dlcv_stream.receiver.decisions.alphabets import alphabet_of, alphabets_of
 from dlcv_stream.simulation import Link, gaussian
 from dlcv_stream.wire.messages import decode_result, encode
 from tests.oracles import error_db
@@ -35,16 +36,25 @@ def gain_in(frames, constellation="qpsk", **options):
     return 10 * np.log10(linear / cancelled), runs[1]
 
 
+@entry
+def separated(grams, matched, alphabets):
+    beliefs, powers, known = new_beliefs(*matched.shape), np.ones(len(matched)), np.zeros(matched.shape[1])
+    sites = new_sites(np.ones_like(matched), powers)
+    estimate(beliefs, grams, matched, sites, powers)
+    for m in range(len(matched)):
+        decide(beliefs, m, alphabet_of(alphabets, m, 1.0), 1.0, known, 0 * matched[m])
+    return separate(beliefs, grams, matched, sites, alphabets, known, 0 * matched)
+
+
 def test_the_step_alone_equals_textbook_propagation_on_a_channel_for_each_symbol():
     rng = np.random.default_rng(0)
     channels, sent = gaussian(rng, 21, 4, 3), rng.choice(QAM, (21, 3, 1))
     samples = channels @ sent + 0.4 * gaussian(rng, 21, 4, 1)
     whitened = channels.conj().swapaxes(1, 2) / 0.16
     grams, matched = ((whitened @ part).reshape(21, -1).T.copy() for part in (channels, samples))
-    symbols, variances = separate(grams, matched, alphabets_of("16qam"))
+    symbols, _, variances, *_ = separated(grams, matched, alphabets_of("16qam"))
     expected = [
-        expectation_propagation(h, 0.16 * np.eye(4), y, QAM, 10, DAMPING)
-        for h, y in zip(channels, samples, strict=True)
+        expectation_propagation(h, 0.16 * np.eye(4), y, QAM, 3, 0.5) for h, y in zip(channels, samples, strict=True)
     ]
     assert np.median(abs(symbols - np.hstack([z for z, _ in expected]))) < 2e-3
     assert np.median(variances / np.hstack([variance for _, variance in expected])) == pytest.approx(1, abs=0.01)

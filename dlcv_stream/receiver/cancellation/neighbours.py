@@ -21,7 +21,7 @@ from ...compiled.matrices import (
     matrix,
     vector,
 )
-from ..chance import surprise
+from ..chance import EXACT, surprise
 from .propagation import Beliefs
 
 REACH = 64  # symbols each way
@@ -88,7 +88,7 @@ def with_proven(lags: Array, evidence: Array, price: float, most: int) -> Array:
 def is_proven(evidence: Array, price: float) -> bool:
     """Whether the strongest lag is."""
     best = evidence.max() if len(evidence) else 0.0
-    return best > 2 and surprise(best / 2, 2.0, 1.0, 1e9) > price + math.log(len(evidence))
+    return best > 2 and surprise(best / 2, 2.0, 1.0, EXACT) > price + math.log(len(evidence))
 
 
 @kernel

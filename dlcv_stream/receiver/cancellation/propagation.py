@@ -7,19 +7,17 @@ is what the samples and the other layers' sites say of it, so its own decision n
 
 from typing import NamedTuple
 
-import numpy as np
-
 from ...compiled.functions import load_parts, log, pair_at, set_pair, store_parts
-from ...compiled.jit import entry, kernel
+from ...compiled.jit import kernel
 from ...compiled.lanes import WIDTH, below, counting, element, larger, load_some, splat, store, total
-from ...compiled.matrices import Array, matrix, ones, table, vector
+from ...compiled.matrices import Array, matrix, table, vector
 from ..decisions.alphabets import Alphabet, Alphabets, alphabet_of, posterior
 
 DAMPING = 0.15  # of a new site. Faster, and layers that are hard to tell apart settle on each other's errors.
 
 _SUREST = 1e-4  # of an estimate's variance: a surer site changes nothing, and would drown the samples in its rounding
 _VAGUEST = 1e-3  # of a site's precision: the least that the samples count for
-_ROUNDS = 10
+_BOLD_ROUNDS, _BOLD_DAMPING = 2, 0.5  # with a channel that stays, as good as ten rounds of `DAMPING`
 
 
 class Beliefs(NamedTuple):
@@ -76,7 +74,7 @@ def decide(beliefs: Beliefs, m: int, alphabet: Alphabet, axes: float, known: Arr
 
 
 @kernel
-def move_sites(sites: Sites, beliefs: Beliefs, m: int, power: float, known: Array) -> None:
+def move_sites(sites: Sites, beliefs: Beliefs, m: int, power: float, known: Array, damping: float) -> None:
     """Toward what a layer's decisions add to its estimates, where that is more than its power alone does."""
     length = len(known)
     for i in range(0, length, WIDTH):
@@ -87,7 +85,7 @@ def move_sites(sites: Sites, beliefs: Beliefs, m: int, power: float, known: Arra
         )
         variance, (cos, sin) = load_some(beliefs.variances, at, count), load_parts(sites.turns, at, count)
         before, after = 1.0 / variance, 1.0 / (load_some(beliefs.doubts, at, count) + _SUREST * variance)
-        step = larger(DAMPING * below(1 / power, after - before), load_some(known, i, count))
+        step = larger(damping * below(1 / power, after - before), load_some(known, i, count))
         real, imag, scale = (
             mean_real * after - real * before,
             mean_imag * after - imag * before,
@@ -103,7 +101,7 @@ def move_sites(sites: Sites, beliefs: Beliefs, m: int, power: float, known: Arra
 def combine(grams: Array, matched: Array, sites: Sites, weights: Array) -> tuple[Array, Array, Array]:
     """The joint posterior of turns·x: its means and variances (M, n), and the weighted sum of its covariances.
 
-    `grams` is (M², 1), or (M², n) with one for each instant.
+    `grams` is (M², 1), or (M², n) with one for each instant. Without `weights` the sum is left out.
     """
     (layers, length), width = matched.shape, grams.shape[1]
     means, variances, covariance = matrix(layers, length), table(layers, length), matrix(layers, layers)
@@ -124,14 +122,14 @@ def combine(grams: Array, matched: Array, sites: Sites, weights: Array) -> tuple
         for m in range(layers):
             (a, b), (c, d) = load_parts(matched, m * length + i, count), load_parts(sites.pulls, m * length + i, count)
             set_pair(column, m, a + c, b + d)
-        weight = load_some(weights, i, count)
+        weight = load_some(weights, i, len(weights) - i)
         for m in range(layers):
             real = imag = splat(0.0)
             for j in range(layers):
                 (a, b), (c, d) = pair_at(joint, max(m, j) * layers + min(m, j)), pair_at(column, j)
                 b = b if j <= m else 0.0 - b
                 real, imag = real - a * c + b * d, imag - a * d - b * c
-                if j <= m:
+                if j <= m and len(weights):
                     c, d = pair_at(sums, m * layers + j)
                     set_pair(sums, m * layers + j, c - weight * a, d - weight * b)
             store_parts(means, m * length + i, real, imag, count)
@@ -167,7 +165,7 @@ def _sweep(joint: Array, column: Array) -> None:
 def estimate(beliefs: Beliefs, grams: Array, matched: Array, sites: Sites, powers: Array) -> None:
     """Set each symbol and its variance to the joint posterior's, without its own site."""
     length = matched.shape[1]
-    means, variances, _ = combine(grams, matched, sites, vector(length))
+    means, variances, _ = combine(grams, matched, sites, vector(0))
     for m, power in enumerate(powers):
         for i in range(0, length, WIDTH):
             at, count = m * length + i, length - i
@@ -181,23 +179,19 @@ def estimate(beliefs: Beliefs, grams: Array, matched: Array, sites: Sites, power
             store(beliefs.variances, at, variance, count)
 
 
-@entry
-def separate(grams: Array, matched: Array, alphabets: Alphabets) -> tuple[Array, Array]:
-    """Unbiased symbols and their variances (M, n), for a receiver that has a channel of its own."""
+@kernel
+def separate(
+    beliefs: Beliefs, grams: Array, matched: Array, sites: Sites, alphabets: Alphabets, known: Array, sent: Array
+) -> Beliefs:
+    """From decided linear `beliefs` and their `sites`, for a receiver whose channel stays as it is meanwhile."""
     layers, length = matched.shape
-    beliefs, powers, known, sent = (
-        new_beliefs(layers, length),
-        vector(layers),
-        vector(length),
-        np.zeros(length, np.complex128),
-    )
-    for m in range(layers):
-        powers[m] = alphabet_of(alphabets, m, 1.0).power
-    sites = new_sites(ones(layers, length), powers)
-    estimate(beliefs, grams, matched, sites, powers)
-    for _ in range(_ROUNDS - 1):
+    out, powers = new_beliefs(layers, length), vector(layers)
+    for _ in range(_BOLD_ROUNDS):
         for m in range(layers):
-            decide(beliefs, m, alphabet_of(alphabets, m, 1.0), 1.0, known, sent)
-            move_sites(sites, beliefs, m, powers[m], known)
+            powers[m] = alphabet_of(alphabets, m, 1.0).power
+            move_sites(sites, beliefs, m, powers[m], known, _BOLD_DAMPING)
+        beliefs = out
         estimate(beliefs, grams, matched, sites, powers)
-    return beliefs.symbols, beliefs.variances
+        for m in range(layers):
+            decide(beliefs, m, alphabet_of(alphabets, m, 1.0), 1.0, known, sent[m])
+    return out

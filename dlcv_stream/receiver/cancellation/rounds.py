@@ -14,7 +14,7 @@ from ..decisions.weights import renewals
 from ..effort import charge_cancelling, is_spent
 from .likelihood import inputs_of, leverages_of, likelihood_of
 from .neighbours import evidence_along, feed, shifted, with_proven
-from .propagation import Beliefs, Sites, combine, decide, estimate, move_sites, new_beliefs, new_sites
+from .propagation import DAMPING, Beliefs, Sites, combine, decide, estimate, move_sites, new_beliefs, new_sites
 
 SURE = 0.02  # of the error: decisions with less doubt are wrong once in a thousand or so
 
@@ -100,7 +100,7 @@ def iterate(segment: Segment, linear: Linear, rows: Array, loading: float, most_
         _fall_back(beliefs, linear.beliefs, used)
         if layers > 1:
             for k in range(layers):
-                move_sites(sites, beliefs, k, linear.powers[k], known)
+                move_sites(sites, beliefs, k, linear.powers[k], known, DAMPING)
             means, _, doubts = combine(likelihood.gram, likelihood.matched, sites, weights)
         else:
             means, doubts = _marginals(beliefs, sites, weights)

@@ -58,6 +58,13 @@ def carries_bits(alphabets: Alphabets) -> bool:
     return len(alphabets.shapes) > 0 and not any(count & (count - 1) for count in alphabets.shapes["points"].tolist())
 
 
+def check_bits(alphabets: Alphabets) -> None:
+    if not len(alphabets.shapes):
+        raise ValueError("bits, bytes and llrs need a constellation")
+    if not carries_bits(alphabets):
+        raise ValueError("bits, bytes and llrs need a constellation whose size is a power of two")
+
+
 def most_bits(alphabets: Alphabets) -> int:
     """In a symbol of any layer."""
     return max(((count.bit_length() - 1) * (1 + square) for count, square, *_ in alphabets.shapes.tolist()), default=0)

@@ -3,13 +3,23 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from ...compiled.functions import exp, load_parts, log, set_pair
 from ...compiled.jit import entry, inlined, kernel
 from ...compiled.lanes import WIDTH, Lanes, below, larger, load_some, smaller, splat
 from ...compiled.matrices import Array, table
-from .alphabets import Alphabet, Alphabets, alphabet_of, distances
+from .alphabets import Alphabet, Alphabets, alphabet_of, distances, most_bits
 
 _FINEST, _SUREST = 1e-30, 1e30  # keep the ratios within single precision
+
+
+def plain_ratios(symbols: Array, variances: Array, alphabets: Alphabets) -> Array:
+    """(rows, D, bits) for unbiased symbols (rows, D), each with Gaussian error. An infinite variance gives zeros."""
+    ones, out = np.ones(len(symbols)), np.zeros((*symbols.shape, most_bits(alphabets)), np.float32)
+    symbols, variances = symbols[None], variances.reshape(1, *symbols.shape)
+    log_ratios(symbols, (ones, ones, _SUREST * ones, 0 * ones), (variances, symbols, variances), 1.0, alphabets, out)
+    return out
 
 
 @entry
