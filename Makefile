@@ -7,7 +7,7 @@ GNURADIO_VENV := .venv-gnuradio
 SIONNA_VENV := .venv-sionna
 BENCHMARKS := accuracy cancellation grids hardships honesty safety talk front_end speed
 # Each library and each interface once, without the long statistical runs.
-SHORT_SUITE := blocks cli flowgraph/test_files.py flowgraph/test_batch.py framing loading recordings report wire \
+SHORT_SUITE := blocks cli flowgraph/test_files.py flowgraph/test_batch.py framing loading ofdm recordings report wire \
 	compiled/test_cache.py receiver/test_state.py receiver/test_decisions.py test_clock.py test_settings.py
 
 .PHONY: demo test test-checked test-gnuradio test-oldest test-newest soak gnuradio-benchmark bursts sionna options lint $(BENCHMARKS)
@@ -20,7 +20,7 @@ test: $(VENV)/.installed-test
 
 # The kernels with every index checked. `make test` runs a short form of them as plain Python.
 test-checked: $(VENV)/.installed-test
-	NUMBA_BOUNDSCHECK=1 $(VENV)/bin/python -m pytest -q tests/compiled/test_algebra.py tests/receiver tests/loading
+	NUMBA_BOUNDSCHECK=1 $(VENV)/bin/python -m pytest -q tests/compiled/test_algebra.py tests/receiver tests/loading tests/ofdm
 
 test-gnuradio: $(GNURADIO_VENV)/.installed
 	$(GNURADIO_VENV)/bin/python -m pytest -q -o addopts="--import-mode=importlib -ra" tests/gnuradio

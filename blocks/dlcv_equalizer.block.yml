@@ -47,4 +47,7 @@ documentation: |
 
   Each frame's first symbol is tagged with frame, gamma, snr, status and packet_len. Hold the front end's gain
   within a frame.
+
+  For OFDM, Pilots is the sent grid, as wide as the FFT with DC in the middle. Give More Options the cyclic prefix, as
+  in {'prefix': 16}, and if need be pilot_mask and data_mask.
 file_format: 1

@@ -37,4 +37,7 @@ documentation: |
   seen: the samples received, their level, and the best score with its threshold, once a second.
 
   More Options: a dict of further keywords, such as {'key': 'radio.key_secret', 'allow': 'service.key'}.
+
+  For OFDM, Pilots is the sent grid, as wide as the FFT with DC in the middle. Give More Options the cyclic prefix, as
+  in {'prefix': 16}, and if need be pilot_mask and data_mask.
 file_format: 1

@@ -32,4 +32,7 @@ documentation: |
   bytes: each layer's hard decisions as a PDU, ready for CRC Check.
 
   More Options: a dict of further keywords, such as {'unbiased': True}.
+
+  For OFDM, Pilots is the sent grid, as wide as the FFT with DC in the middle. Give More Options the cyclic prefix, as
+  in {'prefix': 16}, and if need be pilot_mask and data_mask.
 file_format: 1

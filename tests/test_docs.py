@@ -6,8 +6,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from dlcv_stream import constellation_points
 from dlcv_stream.flowgraph.file import load_flowgraph
 from tests.peers import free_address
 
@@ -71,8 +73,14 @@ def test_the_flowgraph_files(root, dlcv_command):
 
 def test_the_ofdm_example(root, dlcv_command, recordings):
     Path("mimo_60_145_try_4.mat").symlink_to(recordings / "mimo_60_145_try_4.mat")
-    exec("\n".join(examples(root / "docs/samples.md", "python")), {})
-    assert Path("renew.png").exists()
+    page = root / "docs/grids.md" if root == ROOT else root / "docs/samples.md"
+    exec("\n".join(examples(page, "python")), names := {})
+    symbols = names["out"].symbols[:, 4:, names["used"], None]
+    assert np.mean(abs(symbols - constellation_points("16qam")).min(-1) ** 2) < 0.037
+
+
+def test_the_grids_page():
+    exec(examples(ROOT / "docs/grids.md", "python")[0], {})
 
 
 def test_the_client_needs_nothing_of_ours(root, start):

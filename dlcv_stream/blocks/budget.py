@@ -27,7 +27,19 @@ def grid_allowance_for(extent: GridExtent, options: Options, limits: Limits, ser
     links, elements = math.prod(leading), symbols * carriers
     # As for weights, there is room for the channel whether it is sent or not.
     answer = elements * (9 + layers * (16 + 8 * antennas + _symbol_bytes(extent, options)))
-    rounds = 300 + layers * (600 + 30 * extent.points + 60 * antennas + 60 * layers + 3 * layers**2) + 4 * antennas**2
+    rounds = (
+        300
+        + layers
+        * (
+            600
+            + 30 * extent.points
+            + 15 * extent.points**2 * (1 < layers <= 4)
+            + 60 * antennas
+            + 60 * layers
+            + 3 * layers**2
+        )
+        + 4 * antennas**2
+    )
     work = elements * rounds + extent.bands * (300_000 + 2000 * layers * (antennas + layers) * min(symbols, 10))
     return _spare_seconds(links, answer, work, limits, served) / (links * extent.bands)
 

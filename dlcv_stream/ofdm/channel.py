@@ -252,15 +252,17 @@ def improved(prior: Prior, motion: Motion, terms: Terms, solution: Solution, unt
 
 
 @kernel
-def channel_of(problem: Problem, solution: Solution, noise: Noise, motion: Motion, band: Band) -> Channel:
-    """On all of the band's symbols. It stands still, unless motion is proven."""
+def channel_of(
+    problem: Problem, solution: Solution, noise: Noise, motion: Motion, band: Band, may_move: bool
+) -> Channel:
+    """On all of the band's symbols. It stands still, unless it `may_move` and that is proven."""
     basis, terms, layers = problem.basis, problem.basis.terms, len(problem.basis.shifts)
     antennas, still = len(problem.cross), (terms.groups < layers).sum()
     innovations, moving = product(problem.cross, solution.upper), 0.0
     for k in range(still, len(terms.sizes)):
         for n in range(antennas):
             moving += abs2(innovations[n, k]) + 2 * math.log(solution.lower[k, k].real)
-    if still < len(terms.sizes) and not moving > DOUBT:
+    if still < len(terms.sizes) and not (may_move and moving > DOUBT):
         terms = Terms(terms.groups[:still], terms.delays[:still], terms.sizes[:still], 1)
         basis = Basis(terms, basis.waves, basis.inverse_waves, basis.shifts)
         gram, cross = resized(problem.gram, still, still), resized(problem.cross, antennas, still)

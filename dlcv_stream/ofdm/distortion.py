@@ -1,56 +1,91 @@
 """Candidate: what looks like interference is the senders' own distortion, which comes by their own channels.
 
-No null can take that out, and one that tries takes the signal with it. It adds to each symbol's variance instead.
+With several antennas that is often the strongest noise. No null can take it out, and one that tries takes the signal
+with it. It adds to each symbol's variance instead, together with the channel's error.
 """
-
-import math
 
 import numpy as np
 
 from ..compiled.jit import kernel
-from ..compiled.matrices import TINY, abs2, sum_of, table, vector
-from ..receiver.chance import EXACT, PRICE, exceeds
+from ..compiled.matrices import TINY, Array, abs2, sum_of, table
+from ..receiver.chance import HIT
 from .band import Band
 from .doppler import Motion
-from .interference import Noise, powers_in
+from .interference import powers_in, white
 from .reading import Guesses, Layers, Reading, guesses_of, read, residuals_of
 from .training import Model
 
+_STEPS = 4  # decisions that expect too little distortion hide some of it
+_SAME = 1.1
+_FLATTERY = 2.0  # by which nulls that few pilots gave may underrate their error, where no decision can check it
+
 
 @kernel
-def as_distortion(band: Band, model: Model, motion: Motion, layers: Layers, reading: Reading) -> Reading:
-    """The reading without nulls, if the directions in which no layer lies have no more than the white noise.
+def as_distortion(
+    band: Band, plain: Model, model: Model, motion: Motion, layers: Layers, reading: Reading
+) -> tuple[Model, Reading]:
+    """The `plain` model, whose fit knew no nulls, with distortion; if that does better than the `model` and its nulls.
 
-    Its score is then infinite, since no other layer's decisions can mend it.
+    It must also be most of the noise: an interferer shows in the directions in which no layer lies, too.
     """
-    old = model.noise
-    if not len(old.nulls) or len(band.received) <= len(band.sent):
-        return reading
-    noise = Noise(old.levels, old.floors, 0 * old.leaks, old.nulls[:0], 0 * old.ranks, old.hit, old.width, old.least)
-    model = Model(model.fit, model.symbols, model.track, noise)
-    plain = read(band, model, motion, layers)
-    guesses, vague = guesses_of(band, plain, layers, np.full(len(band.times), False)), table(*band.sent.shape)
+    (count, length), old = band.sent.shape, model.noise
+    if not len(old.nulls) or len(band.received) <= count or model.distortions.any():
+        return model, reading
+    if old.hit.any() and (band.data.reshape(len(old.hit), -1).sum(1) * (1 - old.hit)).any():
+        return model, reading  # a sender distorts all its data alike
+    noise = white(old.floors[: band.width].mean(), len(band.times), band.width, old.least)
+    other = Model(plain.fit, plain.symbols, plain.track, noise, np.full((2, count), TINY))
+    other_reading = read(band, other, motion, layers)
+    outside, along = _outside(band, other, motion, layers, other_reading), 0.0
+    noise = white(max(outside, 1.0) * noise.floors[0], len(band.times), band.width, old.least)
+    other = Model(plain.fit, plain.symbols, plain.track, noise, other.distortions)
+    other, other_reading = measure(band, other, motion, layers, read(band, other, motion, layers))
+    for m in range(count):
+        along += other.distortions[1, m] * other_reading.grams[m * (count + 1)].real.sum() / length
+    is_most = along * max(outside, 1.0) > (outside - 1) * (len(band.received) - count)
+    is_most &= (HIT * other.distortions[1] < layers.powers).all()  # no sender is as bad as that
+    lead = other_reading.score - reading.score
+    if not len(layers.alphabets.shapes):
+        lead = sum_of(
+            (np.log(_FLATTERY * reading.beliefs.variances / other_reading.beliefs.variances) * band.data).ravel()
+        )
+    return (other, other_reading) if is_most and lead > 0 else (model, reading)
+
+
+@kernel
+def _outside(band: Band, model: Model, motion: Motion, layers: Layers, reading: Reading) -> float:
+    """The power in the directions in which no layer lies, over the noise's level."""
+    guesses, vague = guesses_of(band, reading, layers, np.full(len(band.times), False)), table(*band.sent.shape)
     for m, power in enumerate(layers.powers):
         vague[m].fill(power)
-    residuals = residuals_of(band, model, motion, plain, Guesses(guesses.means, vague, guesses.weights))
-    samples = sum_of(residuals.free)
-    if exceeds(sum_of(powers_in(residuals.errors, noise)) / (samples + TINY), samples, 1.0, EXACT, PRICE):
-        return reading
-    for m in range(len(band.sent)):
-        _add_excess(band, plain, reading, m, noise, len(layers.alphabets.shapes) > 0)
-    grams, matched, turns, beliefs, leverages, blur, inflation, _ = plain
-    return Reading(grams, matched, turns, beliefs, leverages, blur, inflation, math.inf)
+    residuals = residuals_of(band, model, motion, reading, Guesses(guesses.means, vague, guesses.weights))
+    return sum_of(powers_in(residuals.errors, model.noise)) / (sum_of(residuals.free) + TINY)
 
 
 @kernel
-def _add_excess(band: Band, plain: Reading, decided: Reading, m: int, noise: Noise, decides: bool) -> None:
-    """Of a layer's errors over their variances, on the hit symbols and on the others. Without decisions, on pilots."""
-    symbols, variances, sums, counts = plain.beliefs.symbols[m], plain.beliefs.variances[m], vector(2), vector(2)
-    means, used = (decided.beliefs.means[m], band.data) if decides else (band.sent[m], band.known)
-    for at, variance in enumerate(variances):
-        side, weight = noise.hit[at // band.width] * decides, used[at] / variance
-        sums[side] += weight * (abs2(symbols[at] - means[at]) + decided.beliefs.doubts[m, at] - variance)
-        counts[side] += weight
-    for at in range(len(variances)):
-        side = noise.hit[at // band.width] * decides
-        variances[at] += max(sums[side], 0.0) / (counts[side] + TINY)
+def measure(band: Band, model: Model, motion: Motion, layers: Layers, reading: Reading) -> tuple[Model, Reading]:
+    """The model with the distortions that its symbols show, if it has any."""
+    for _ in range(_STEPS * model.distortions.any()):
+        found = _excess(band, model, reading, len(layers.alphabets.shapes) > 0)
+        if (found < _SAME * model.distortions).all() and (model.distortions < _SAME * found).all():
+            break
+        model = Model(model.fit, model.symbols, model.track, model.noise, found)
+        reading = read(band, model, motion, layers)
+    return model, reading
+
+
+@kernel
+def _excess(band: Band, model: Model, reading: Reading, decides: bool) -> Array:
+    """Of the errors over what the noise explains, where nothing is hit. Without decisions, the pilots' holds."""
+    out, beliefs = model.distortions.copy(), reading.beliefs
+    for m in range(len(band.sent)):
+        for kind in range(1 + decides):
+            means, used = (beliefs.means[m], band.data) if kind else (band.sent[m], band.known)
+            excess = weights = 0.0
+            for at, variance in enumerate(beliefs.variances[m]):
+                weight = used[at] * (1 - model.noise.hit[at // band.width]) / variance**2
+                excess += weight * (abs2(beliefs.symbols[m, at] - means[at]) + beliefs.doubts[m, at] - variance)
+                weights += weight
+            out[kind, m] = max(out[kind, m] + excess / (weights + TINY), TINY)
+        out[1, m] = out[1 if decides else 0, m]
+    return out

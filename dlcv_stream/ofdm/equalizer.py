@@ -12,6 +12,7 @@ from ..checks import as_array
 from ..compiled.lanes import WIDTH
 from ..compiled.precision import Signal
 from ..frames import MAX_ANTENNAS, MAX_GRID_ELEMENTS, MAX_GRID_LAYERS
+from ..receiver.decisions.alphabets import most_bits
 from ..receiver.inputs import DOUBLE, precision_of
 from ..receiver.options import GridKeywords, Options
 from ..receiver.threads import share_out
@@ -164,6 +165,7 @@ class GridReceiver:
             np.full(shape, np.inf),
             np.zeros((links, antennas * layers * symbols, carriers), np.complex64),
             np.zeros((links, symbols, carriers)),
+            np.zeros((*shape, most_bits(alphabets) * (options.bits or options.llrs) * (layers > 1)), np.float32),
         )
         of_layers = np.zeros((links, len(bands), LAYER_FIGURES, layers), DOUBLE)
         of_bands = np.zeros((links, len(bands), BAND_FIGURES))

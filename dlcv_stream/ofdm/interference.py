@@ -168,7 +168,7 @@ def reweigh(noise: Noise, residuals: Residuals) -> bool:
 
 @kernel
 def _line(powers: Array, residuals: Residuals, first: int, length: int, stride: int) -> tuple[float, float]:
-    """The level along a symbol or a subcarrier, and the samples that it is worth. One element cannot outvote the rest."""
+    """The level along a symbol or a subcarrier, and the samples that it is worth. No one element decides it."""
     power = samples = most = 0.0
     for at in range(first, first + length * stride, stride):
         power, samples, most = power + powers[at], samples + residuals.free[at], max(most, powers[at])

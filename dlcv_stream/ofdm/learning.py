@@ -11,7 +11,7 @@ from ..receiver.chance import DOUBT, EXACT, PRICE, differs, exceeds
 from .band import Band
 from .cells import RESOURCE_BLOCK, learn_noise
 from .channel import channel_of, improved
-from .distortion import as_distortion
+from .distortion import as_distortion, measure
 from .interference import Noise, Residuals, hit_symbols, is_uneven, powers_in, precisions_of, reweigh
 from .phase import decided_phases, gain_of, track_of, turned
 from .reading import Guesses, Layers, Reading, errors_of, guesses_of, read, residuals_of
@@ -24,11 +24,12 @@ _PROGRESS = 0.02  # nats a symbol: a round that gains less is the last
 
 
 @kernel
-def learn(band: Band, model: Model, context: Context, layers: Layers) -> tuple[Model, Reading, bool]:
+def learn(band: Band, model: Model, plain: Model, context: Context, layers: Layers) -> tuple[Model, Reading, bool]:
     """Also whether the data has more error than the pilots foretold."""
     motion, decides, symbols = context.motion, len(layers.alphabets.shapes) > 0, len(band.times)
     reading, enough = read(band, model, motion, layers), _PROGRESS * len(band.sent) * sum_of(band.data)
-    expected = reading.beliefs.variances
+    model, reading = as_distortion(band, plain, model, motion, layers, reading)
+    expected, tried = reading.beliefs.variances, len(model.noise.nulls) > 0
     for number in range(_MOST_ROUNDS):
         score = reading.score
         if decides:
@@ -43,21 +44,25 @@ def learn(band: Band, model: Model, context: Context, layers: Layers) -> tuple[M
             guesses = guesses_of(band, reading, layers, hit <= noise.hit)
             residuals = residuals_of(band, model, motion, reading, guesses)
         changed = newly_hit or _is_off(noise, residuals)
+        if model.distortions.any() and not (decides or hit.any()):
+            break
         relearns = changed or hit.any() or noise.hit.any() or is_uneven(noise)
         if relearns:
             noise, stand_out = _relearn(band, model, context, reading, guesses, residuals, hit)
         else:
             stand_out = reweigh(noise, residuals)
         if relearns or stand_out:
-            model = Model(model.fit, model.symbols, model.track, noise)
+            model = Model(model.fit, model.symbols, model.track, noise, model.distortions)
             reading = read(band, model, motion, layers)
+        if decides and len(noise.nulls) and not (tried or newly_hit):
+            (model, reading), tried = as_distortion(band, model, model, motion, layers, reading), True
         if decides and not newly_hit and _may_win(band, reading, guesses):
             model, reading = _refit(band, model, context, layers, reading, guesses)
+        model, reading = measure(band, model, motion, layers, reading)
         # New noise changes the decisions, and those show more of it.
         changed |= (relearns and not number) or (stand_out and number < _MOST_ROUNDS // 2)
         if not (changed or reading.score > score + enough):
             break
-    reading = as_distortion(band, model, motion, layers, reading)
     rise, elements = (
         sum_of((reading.beliefs.variances / expected * band.data).ravel()),
         sum_of(band.data) * len(expected),
@@ -84,7 +89,7 @@ def _follow_phase(
     if not gain_of(track, model.track, phases) > PRICE:
         return model, reading
     symbols = turned(model.symbols, track - model.track, band)
-    other = Model(model.fit, symbols, track, model.noise)
+    other = Model(model.fit, symbols, track, model.noise, model.distortions)
     other_reading = read(band, other, context.motion, layers)
     # Symbols that are hit fit a little better at some phase too. A lost phase must be most of what is wrong.
     wins = other_reading.score > max(reading.score + PRICE, reading.score / 4)
@@ -125,8 +130,17 @@ def _refit(
         band, guess, guesses.means, weights, model.fit.prior, model.noise, context, model.fit.memory
     )
     prior = improved(model.fit.prior, motion, problem.basis.terms, solution, False)
-    channel, errors = channel_of(problem, solution, model.noise, motion, band), mean_errors(problem, solution, 1.0)
-    other = Model(Fit(prior, channel, errors, weights, model.fit.memory), guesses.means, model.track, model.noise)
+    channel, errors = (
+        channel_of(problem, solution, model.noise, motion, band, True),
+        mean_errors(problem, solution, 1.0),
+    )
+    other = Model(
+        Fit(prior, channel, errors, weights, model.fit.memory),
+        guesses.means,
+        model.track,
+        model.noise,
+        model.distortions,
+    )
     other_reading = read(band, other, motion, layers)
     gain = other_reading.score + _pilot_score(band, other_reading) - reading.score - _pilot_score(band, reading)
     return (other, other_reading) if gain > -DOUBT else (model, reading)

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..compiled.complexes import conj, get, held, hold, parts, put, zeros
 from ..compiled.functions import log
-from ..compiled.jit import kernel
-from ..compiled.lanes import WIDTH, below, larger, load, smaller, splat, store
+from ..compiled.jit import inlined, kernel
+from ..compiled.lanes import WIDTH, Lanes, below, larger, load, smaller, splat, store
 from ..compiled.matrices import TINY, Array, assign, matrix, sum_of, table, vector
 from ..receiver.cancellation.propagation import Beliefs, Sites, combine, decide, estimate, new_beliefs, new_sites
 from ..receiver.chance import ENOUGH, SLACK
@@ -44,6 +44,7 @@ class Reading(NamedTuple):
     leverages: Array  # (S·F,)
     blur: Array  # (S·F,): the noise that the channel's error adds, as a share of the level
     inflation: Array  # (S·F,): all the noise over the level, with what the nulls leak
+    distortions: Array
     score: float
 
 
@@ -60,7 +61,7 @@ def read(band: Band, model: Model, motion: Motion, layers: Layers) -> Reading:
     """Each element is left out of its own channel."""
     count, length = band.sent.shape
     leverages, blur = leverages_of(model.fit.channel, model.symbols, model.fit.weights), vector(length)
-    for m, power in enumerate(layers.powers):
+    for m, power in enumerate(layers.powers * (not model.distortions.any())):
         for i in range(0, length, WIDTH):
             error = power * load(model.fit.channel.errors, m * length + i) / load(model.noise.levels, i)
             store(blur, i, load(blur, i) + larger(error, 0.0), WIDTH)
@@ -80,10 +81,21 @@ def read(band: Band, model: Model, motion: Motion, layers: Layers) -> Reading:
             put(matched, m * length + i, get(matched, m * length + i) + unexplained * share)
     turns, beliefs, score = turned(layers.twists, model.track, band), new_beliefs(count, length), 0.0
     estimate(beliefs, grams, matched, new_sites(turns, layers.powers), layers.powers)
+    for m in range(count * model.distortions.any()):
+        for i in range(0, length, WIDTH):
+            at = m * length + i
+            store(
+                beliefs.variances, at, load(beliefs.variances, at) + _distortion(band, model.distortions, m, i), WIDTH
+            )
     for m in range(count * (len(layers.alphabets.shapes) > 0)):
         decide(beliefs, m, alphabet_of(layers.alphabets, m, 1.0), 1.0, layers.given, band.sent[m])
         score += sum_of(beliefs.scores[m])
-    return Reading(grams, matched, turns, beliefs, leverages, blur, inflation, score)
+    return Reading(grams, matched, turns, beliefs, leverages, blur, inflation, model.distortions, score)
+
+
+@inlined
+def _distortion(band: Band, distortions: Array, m: int, i: int) -> Lanes:
+    return distortions[0, m] * load(band.known, i) + distortions[1, m] * load(band.data, i)
 
 
 @kernel
@@ -145,9 +157,11 @@ def guesses_of(band: Band, reading: Reading, layers: Layers, deciding: Array) ->
                 mean += (get(beliefs.means, at) - get(beliefs.symbols, at) * echo) * gain
                 doubt += gain * echo * variance
             put(means, at, mean * get(reading.turns, at))
-            store(variances, at, doubt, WIDTH)
+            distortion = _distortion(band, reading.distortions, m, i)
+            store(variances, at, doubt + distortion, WIDTH)
             gram = parts(get(reading.grams, m * (count + 1) * length + i))[0]
-            store(weights, i, load(weights, i) + data * doubt * gram * load(reading.inflation, i) / count, WIDTH)
+            hidden = data * doubt / count + distortion / len(band.received)  # the second as the pilots' fit had it
+            store(weights, i, load(weights, i) + hidden * gram * load(reading.inflation, i), WIDTH)
     for i in range(0, length, WIDTH):
         store(weights, i, (load(band.data, i) + load(band.known, i)) / (1.0 + load(weights, i)), WIDTH)
     return Guesses(means, variances, weights)

@@ -33,6 +33,7 @@ from .slot import (
 
 _STATUSES = np.array(STATUSES)
 _SAME = 0.99  # of a layer's pilots: no noise is low enough to tell apart two that share more
+_SEARCHED = 0.6  # the share of the search in the LLRs
 _NONE = alphabets_of(None)
 
 
@@ -116,7 +117,7 @@ def assemble(
     leading: tuple[int, ...],
 ) -> EqualizedGrid:
     """`of_layers` is (links, bands, figures, M), and `of_bands` (links, bands, figures)."""
-    symbols, variances, channel, noise = out
+    symbols, variances, channel, noise, searched = out
     links, layers, *shape = symbols.shape
     layer_sums, band_sums = of_layers.sum(1), of_bands.sum(1)
     usable = np.maximum(band_sums[:, USABLE], 1)
@@ -124,6 +125,9 @@ def assemble(
     llrs = packed = None
     if options.bits or options.llrs:
         llrs = plain_ratios(symbols.reshape(links * layers, -1), variances, modulation.alphabets)
+        if searched.any():  # a list misses rivals that are likely, where a Gaussian error overrates those that are not
+            searched = searched.reshape(llrs.shape)
+            llrs += _SEARCHED * (searched - llrs) * (searched != 0)
         llrs = llrs.reshape(*leading, layers, *shape, -1)
     if with_bytes:
         ones = np.ones((links, layers))

@@ -17,6 +17,7 @@ from .band import ODD_DATA, Band, band_of, modes_in
 from .learning import learn
 from .memory import remember
 from .reading import Layers, read
+from .search import search
 from .training import Context, Model, cleaned_by, sums_of, train
 
 EVIDENCE, POWER, TURN_IN_TIME, TURN_IN_FREQUENCY, CANCELLED, LIKENESS, LAYER_FIGURES = range(7)
@@ -37,6 +38,7 @@ class Outputs(NamedTuple):
     variances: Array  # (M, S, F)
     channel: Array  # (N·M·S, F) in single precision
     levels: Array  # (S, F)
+    ratios: Array  # (M, S, F, bits) in single precision, where a search gave them; no bits if they are not wanted
 
 
 @entry
@@ -57,18 +59,20 @@ def _receive(
     band, of_band[SPOILED] = band_of(read_columns(slot.received, start, stop), columns(slot.sent, start, stop), roles)
     if not _is_heard(band):
         return
-    model = train(band, context)
+    model, plain = train(band, context)
     evidence, layers = model.fit.channel.evidence, _layers(band, slot, roles, model, context)
-    model, reading, unlike = learn(band, model, context, layers)
+    model, reading, unlike = learn(band, model, plain, context, layers)
     beliefs = reading.beliefs
     if not energy(model.fit.channel.gains) + sum_of(model.noise.levels) < math.inf:
         return
-    if slot.cancel and len(band.sent) > 1 and len(slot.alphabets.shapes) and reading.score < math.inf:
+    if slot.cancel and len(band.sent) > 1 and len(slot.alphabets.shapes) and not model.distortions.any():
         sites = new_sites(reading.turns, layers.powers)
         cancelled = separate(beliefs, reading.grams, reading.matched, sites, slot.alphabets, layers.given, band.sent)
         if sum_of(cancelled.scores.ravel()) > reading.score:
             beliefs = cancelled
             of_layers[CANCELLED].fill(1)
+        if out.ratios.size:
+            search(band, reading, layers, start, out.ratios)
     if context.memory:
         received = cleaned_by(band, model, context.motion, model.symbols)
         sums = sums_of(received, model.symbols, model.fit.weights, context, model.fit.memory)

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from ..compiled.jit import kernel
-from ..compiled.matrices import Array, assign, energy, matrix, sum_of, times, vector
+from ..compiled.matrices import Array, assign, energy, matrix, sum_of, table, times, vector
 from ..receiver.chance import SLACK
 from .band import Band, correlate, less, modes_in, pilot_symbols, synthesize
 from .cells import RESOURCE_BLOCK, learn_noise
@@ -30,6 +30,7 @@ _PRECISION = 1e-9  # of the pilots' power: the least noise, which keeps the regr
 _WHITE_PASSES = 6  # before what a fit leaves is taken for interference, and not for its own fault
 _NULLED_PASSES = 3
 _STILL = 0.1  # radians: the channel's modes follow a track that errs by less at no cost
+_FARTHEST = 4  # times the pilots' own span: a slope that they show would err more beyond that than none
 _WORTH_A_LOOK = 0.2  # a past that weighs less shows no new delays
 
 
@@ -56,6 +57,7 @@ class Model(NamedTuple):
     symbols: Array  # (M, S·F): those that the channel was fitted on, turned by the track
     track: Array
     noise: Noise
+    distortions: Array  # (2, M): the variance that each sender adds to its pilots and to its data; or zeros
 
 
 class _Pass(NamedTuple):
@@ -124,10 +126,12 @@ def regress(
 
 
 @kernel
-def train(band: Band, context: Context) -> Model:
+def train(band: Band, context: Context) -> tuple[Model, Model]:
+    """The model, and the plain one whose fit took all noise for white."""
     pilots = pilot_symbols(band)
     last = _white_passes(pilots, context, len(band.times))
     noise, uneven = _noise_after(last, context)
+    plain = _model_of(band, pilots, last, noise, context)
     for number in range(_NULLED_PASSES * uneven):
         gains, track, prior = last.gains, last.next_track, last.prior
         if not number and len(noise.nulls) and _is_drowned(pilots, last):
@@ -138,12 +142,17 @@ def train(band: Band, context: Context) -> Model:
             prior = _look_again(pilots, guess, gains, track, prior, noise, context, last.memory)
         last = _pass(pilots, guess, track, prior, noise, context, last.memory)
         noise, _ = _noise_after(last, context)
-    channel = channel_of(last.problem, last.solution, last.noise, context.motion, band)
+    return _model_of(band, pilots, last, noise, context) if uneven else plain, plain
+
+
+@kernel
+def _model_of(band: Band, pilots: Band, last: _Pass, noise: Noise, context: Context) -> Model:
+    may_move = _FARTHEST * (pilots.times[-1] - pilots.times[0]) >= len(band.times)
+    channel = channel_of(last.problem, last.solution, last.noise, context.motion, band, may_move)
     weights = precisions_of(on_all_symbols(last.noise, pilots.times, len(band.times)), band.known)
     fit = Fit(last.prior, channel, mean_errors(last.problem, last.solution, 1.0), weights, last.memory)
-    return Model(
-        fit, turned(band.sent, last.track, band), last.track, on_all_symbols(noise, pilots.times, len(band.times))
-    )
+    noise = on_all_symbols(noise, pilots.times, len(band.times))
+    return Model(fit, turned(band.sent, last.track, band), last.track, noise, table(2, len(band.sent)))
 
 
 @kernel

@@ -9,10 +9,11 @@ import numba
 import numpy as np
 
 import dlcv_stream as dlcv
+from benchmarks.slots import fading, slot_on
 from dlcv_stream.compiled.functions import cis, exp, log
 from dlcv_stream.compiled.jit import kernel
 from dlcv_stream.compiled.lanes import load, store
-from dlcv_stream.simulation import Link
+from dlcv_stream.simulation import Link, gaussian
 
 LINKS = [
     Link(3, 2, 10, 37, 20, "random", carrier_offset=0.02),
@@ -28,6 +29,11 @@ def results():
             equalizer = dlcv.Equalizer(constellation=constellation, llrs=bool(constellation))
             for result in map(equalizer.process, link.frames(2)):
                 out += [result.symbols, result.noise_var, np.tanh(result.llrs) if constellation else 0]
+    rng = np.random.default_rng(0)
+    slot = slot_on(rng, fading(rng, (3, 2, 12, 12)), 15)
+    slot.grid[:] += gaussian(rng, 3, 1, 1) * gaussian(rng, 12, 12)
+    result = dlcv.equalize_grid(*slot[:3], constellation="qpsk", llrs=True)
+    out += [result.symbols, result.noise_var, np.tanh(result.llrs)]
     return np.concatenate([np.ravel(part) for part in out])
 
 

@@ -5,6 +5,7 @@ import pytest
 
 import dlcv_stream as dlcv
 from benchmarks import grids as benchmark
+from benchmarks import wifi
 from benchmarks.slots import fading, known_channel, slot_on
 from dlcv_stream.simulation import gaussian
 from tests.oracles import error_db
@@ -220,3 +221,38 @@ def test_guards_dc_and_a_timing_offset(pattern):
     np.testing.assert_array_equal(out.bits[:, data, 0], sent[:, data].real < 0)
     assert not out.symbols[:, ~data].any()
     assert set(out.status[data.any(0)]) == {"ok"}
+
+
+@pytest.mark.parametrize(("names", "snr"), [("64qam", 26), (["16qam", "qpsk"], 12)])
+def test_the_llrs_of_crowded_layers_come_near_those_of_an_exhaustive_search(names, snr):
+    rng = np.random.default_rng(12)
+    slot = slot_on(rng, np.array([[1, 0.8j], [0.7, 0.9j]])[..., None, None] * np.ones((14, 48)), snr, names)
+    first, second = (dlcv.constellation_points(name) for name in np.resize(names, 2).tolist())
+    out, linear = (equalized(slot, names, llrs=True, cancel=on) for on in (True, False))
+    pairs = out.channel.mean((2, 3)) @ [first.repeat(len(second)), np.tile(second, len(first))]
+    likelihoods = np.exp(-(abs(slot.grid[:, ~slot.mask, None] - pairs[:, None]) ** 2).sum(0) * 10 ** (snr / 10))
+    width = len(first).bit_length() - 1
+    bits = np.arange(len(first))[:, None] >> np.arange(width)[::-1] & 1
+    chances = likelihoods.reshape(-1, len(first), len(second)).sum(2)
+    exact = np.log(chances @ (1 - bits) + 1e-99) - np.log(chances @ bits + 1e-99)
+    signs = 1 - 2 * bits[abs(slot.sent[0, ~slot.mask, None] - first).argmin(1)]
+    ours, linear = (each.llrs[0, ~slot.mask, :width] for each in (out, linear))
+    best, ours, linear = (np.logaddexp(0, -signs * llrs).mean() for llrs in (exact, ours, linear))
+    assert ours - best < 0.3 * (linear - best)
+
+
+def test_real_captures_whose_senders_distort(recordings):
+    with np.load(recordings / "renew_ofdm_8x2.npz") as file:
+        received, sent = (
+            np.concatenate([file[f"{side}pilots"], file[name]], -1)
+            for side, name in (("rx_", "rx_data"), ("", "tx_data"))
+        )
+    used = wifi.DATA
+    grid, truth = np.zeros((4, 8, 42, 64), complex), np.zeros((4, 2, 42, 64), complex)
+    grid[..., used], truth[..., used] = (
+        each[:192].reshape(4, 48, -1, 42).transpose(0, 2, 3, 1) for each in (received, sent)
+    )
+    mask = np.outer(np.arange(42) < 8, used)
+    for constellation, most in ((None, -12.5), ("16qam", -14)):
+        out = dlcv.equalize_grid(grid, truth, mask, used, constellation=constellation)
+        assert error_db(out.symbols[..., 8:, used], truth[..., 8:, used]) < most

@@ -118,7 +118,7 @@ def combine(grams: Array, matched: Array, sites: Sites, weights: Array) -> tuple
                 if j == m:
                     real += load_some(sites.precisions, m * length + i, count) + below(count - 1, counting())
                 set_pair(joint, at, real, imag)
-        _sweep(joint, column)
+        sweep(joint, column)
         for m in range(layers):
             (a, b), (c, d) = load_parts(matched, m * length + i, count), load_parts(sites.pulls, m * length + i, count)
             set_pair(column, m, a + c, b + d)
@@ -143,7 +143,7 @@ def combine(grams: Array, matched: Array, sites: Sites, weights: Array) -> tuple
 
 
 @kernel
-def _sweep(joint: Array, column: Array) -> None:
+def sweep(joint: Array, column: Array) -> None:
     """Replace the lower triangle of a Hermitian matrix in each lane by that of minus its inverse."""
     size = len(column)
     for k in range(size):
