@@ -39,7 +39,7 @@ def as_distortion(
     outside, along = _outside(band, other, motion, layers, other_reading), 0.0
     noise = white(max(outside, 1.0) * noise.floors[0], len(band.times), band.width, old.least)
     other = Model(plain.fit, plain.symbols, plain.track, noise, other.distortions)
-    other, other_reading = measure(band, other, motion, layers, read(band, other, motion, layers))
+    other, other_reading = with_distortions(band, other, motion, layers, read(band, other, motion, layers))
     for m in range(count):
         along += other.distortions[1, m] * other_reading.grams[m * (count + 1)].real.sum() / length
     is_most = along * max(outside, 1.0) > (outside - 1) * (len(band.received) - count)
@@ -63,7 +63,9 @@ def _outside(band: Band, model: Model, motion: Motion, layers: Layers, reading: 
 
 
 @kernel
-def measure(band: Band, model: Model, motion: Motion, layers: Layers, reading: Reading) -> tuple[Model, Reading]:
+def with_distortions(
+    band: Band, model: Model, motion: Motion, layers: Layers, reading: Reading
+) -> tuple[Model, Reading]:
     """The model with the distortions that its symbols show, if it has any."""
     for _ in range(_STEPS * model.distortions.any()):
         found = _excess(band, model, reading, len(layers.alphabets.shapes) > 0)

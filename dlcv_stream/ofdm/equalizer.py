@@ -20,9 +20,10 @@ from ..settings import sorted_out, with_keywords
 from .channel import MOST_TERMS
 from .doppler import motion_of
 from .memory import AUTOMATIC, Past
+from .outputs import BAND_FIGURES, LAYER_FIGURES, Outputs
 from .pattern import Pattern, pattern_of
 from .results import EqualizedGrid, Modulation, assemble, modulation_of
-from .slot import BAND_FIGURES, LAYER_FIGURES, Outputs, Slot, receive
+from .slot import Slot, receive
 from .training import Context
 
 MAX_CHANNEL_BYTES = 1 << 32

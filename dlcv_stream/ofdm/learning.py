@@ -11,7 +11,7 @@ from ..receiver.chance import DOUBT, EXACT, PRICE, differs, exceeds
 from .band import Band
 from .cells import RESOURCE_BLOCK, learn_noise
 from .channel import channel_of, improved
-from .distortion import as_distortion, measure
+from .distortion import as_distortion, with_distortions
 from .interference import Noise, Residuals, hit_symbols, is_uneven, powers_in, precisions_of, reweigh
 from .phase import decided_phases, gain_of, track_of, turned
 from .reading import Guesses, Layers, Reading, errors_of, guesses_of, read, residuals_of
@@ -58,17 +58,19 @@ def learn(band: Band, model: Model, plain: Model, context: Context, layers: Laye
             (model, reading), tried = as_distortion(band, model, model, motion, layers, reading), True
         if decides and not newly_hit and _may_win(band, reading, guesses):
             model, reading = _refit(band, model, context, layers, reading, guesses)
-        model, reading = measure(band, model, motion, layers, reading)
+        model, reading = with_distortions(band, model, motion, layers, reading)
         # New noise changes the decisions, and those show more of it.
         changed |= (relearns and not number) or (stand_out and number < _MOST_ROUNDS // 2)
         if not (changed or reading.score > score + enough):
             break
-    rise, elements = (
-        sum_of((reading.beliefs.variances / expected * band.data).ravel()),
-        sum_of(band.data) * len(expected),
-    )
+    return model, reading, _has_risen(band, reading.beliefs.variances, expected)
+
+
+@kernel
+def _has_risen(band: Band, variances: Array, expected: Array) -> bool:
+    rise, elements = sum_of((variances / expected * band.data).ravel()), sum_of(band.data) * len(expected)
     spare = len(band.received) * sum_of(band.known) / 4  # the least that the pilots' fit usually leaves
-    return model, reading, exceeds(rise / (elements + TINY), elements, 1.0, spare, PRICE)
+    return exceeds(rise / (elements + TINY), elements, 1.0, spare, PRICE)
 
 
 @kernel
@@ -107,7 +109,10 @@ def _relearn(
 
 @kernel
 def _may_win(band: Band, reading: Reading, guesses: Guesses) -> bool:
-    """Whether the decisions' share of all that is known would take enough off the channel's error."""
+    """Whether the decisions' share of all that is known would take enough off the channel's error.
+
+    If they know more than the pilots, they may show motion that those could not, and that the error does not count.
+    """
     decided = known = splat(0.0)
     for at in range(0, guesses.means.size, WIDTH):
         i = at % len(band.data)
@@ -130,17 +135,9 @@ def _refit(
         band, guess, guesses.means, weights, model.fit.prior, model.noise, context, model.fit.memory
     )
     prior = improved(model.fit.prior, motion, problem.basis.terms, solution, False)
-    channel, errors = (
-        channel_of(problem, solution, model.noise, motion, band, True),
-        mean_errors(problem, solution, 1.0),
-    )
-    other = Model(
-        Fit(prior, channel, errors, weights, model.fit.memory),
-        guesses.means,
-        model.track,
-        model.noise,
-        model.distortions,
-    )
+    channel = channel_of(problem, solution, model.noise, motion, band, True)
+    fit = Fit(prior, channel, mean_errors(problem, solution, 1.0), weights, model.fit.memory)
+    other = Model(fit, guesses.means, model.track, model.noise, model.distortions)
     other_reading = read(band, other, motion, layers)
     gain = other_reading.score + _pilot_score(band, other_reading) - reading.score - _pilot_score(band, reading)
     return (other, other_reading) if gain > -DOUBT else (model, reading)

@@ -15,8 +15,7 @@ from ..receiver.decisions.demapping import plain_ratios
 from ..receiver.decisions.packing import pack
 from ..receiver.options import Options
 from .band import ODD_DATA
-from .pattern import Pattern
-from .slot import (
+from .outputs import (
     CANCELLED,
     CELLS,
     EVIDENCE,
@@ -30,10 +29,14 @@ from .slot import (
     USABLE,
     Outputs,
 )
+from .pattern import Pattern
 
 _STATUSES = np.array(STATUSES)
 _SAME = 0.99  # of a layer's pilots: no noise is low enough to tell apart two that share more
-_SEARCHED = 0.6  # the share of the search in the LLRs
+_GAUSSIAN, _FARTHEST = (
+    0.5,
+    2.0,
+)  # the share of the Gaussian LLRs beside those of a search, and the nats that they count for
 _NONE = alphabets_of(None)
 
 
@@ -125,9 +128,9 @@ def assemble(
     llrs = packed = None
     if options.bits or options.llrs:
         llrs = plain_ratios(symbols.reshape(links * layers, -1), variances, modulation.alphabets)
-        if searched.any():  # a list misses rivals that are likely, where a Gaussian error overrates those that are not
+        if searched.any():  # it misses some likely rivals. The Gaussian ratios know those, but may be sure and wrong.
             searched = searched.reshape(llrs.shape)
-            llrs += _SEARCHED * (searched - llrs) * (searched != 0)
+            llrs = np.where(searched, searched + _GAUSSIAN * np.clip(llrs - searched, -_FARTHEST, _FARTHEST), llrs)
         llrs = llrs.reshape(*leading, layers, *shape, -1)
     if with_bytes:
         ones = np.ones((links, layers))

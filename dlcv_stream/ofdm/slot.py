@@ -1,27 +1,26 @@
 """The kernels' one entry: a band of a slot, from what was received to its symbols."""
 
-import cmath
 import math
 from typing import NamedTuple
 
-from ..compiled.complexes import get, norm, put, zeros
+from ..compiled.complexes import get, norm
 from ..compiled.jit import borrowed, entry, kernel
 from ..compiled.lanes import WIDTH, load, splat, total
-from ..compiled.matrices import TINY, Array, abs2, columns, copy_columns, energy, matrix, ones, row_sums, sum_of
+from ..compiled.matrices import TINY, Array, columns, energy, ones, sum_of
 from ..compiled.precision import Signal
 from ..compiled.precision import read as read_columns
 from ..compiled.workspace import close_workspace, open_workspace
-from ..receiver.cancellation.propagation import Beliefs, new_sites, separate
+from ..receiver.cancellation.propagation import new_sites, separate
 from ..receiver.decisions.alphabets import Alphabets
-from .band import ODD_DATA, Band, band_of, modes_in
+from .band import ODD_DATA, Band, band_of
 from .learning import learn
 from .memory import remember
+from .outputs import CANCELLED, EVIDENCE, POWER, SPOILED, UNLIKE, Outputs, write
 from .reading import Layers, read
 from .search import search
 from .training import Context, Model, cleaned_by, sums_of, train
 
-EVIDENCE, POWER, TURN_IN_TIME, TURN_IN_FREQUENCY, CANCELLED, LIKENESS, LAYER_FIGURES = range(7)
-USABLE, SPOILED, UNLIKE, MEMORY, CELLS, BAND_FIGURES = range(6)
+_ASTRAY = 0.03  # of the linear variance: decisions that were sure and wrong leave errors that they do not know of
 
 
 class Slot(NamedTuple):
@@ -31,14 +30,6 @@ class Slot(NamedTuple):
     powers: Array  # (M,) of the data, or zeros if they are to be measured
     twisted: Array  # (M,): true for π/2-BPSK
     cancel: bool
-
-
-class Outputs(NamedTuple):
-    symbols: Array  # (M, S, F): x + e, without the twists
-    variances: Array  # (M, S, F)
-    channel: Array  # (N·M·S, F) in single precision
-    levels: Array  # (S, F)
-    ratios: Array  # (M, S, F, bits) in single precision, where a search gave them; no bits if they are not wanted
 
 
 @entry
@@ -69,6 +60,7 @@ def _receive(
         sites = new_sites(reading.turns, layers.powers)
         cancelled = separate(beliefs, reading.grams, reading.matched, sites, slot.alphabets, layers.given, band.sent)
         if sum_of(cancelled.scores.ravel()) > reading.score:
+            cancelled.variances[:] += _ASTRAY * (beliefs.variances - cancelled.variances)
             beliefs = cancelled
             of_layers[CANCELLED].fill(1)
         if out.ratios.size:
@@ -77,16 +69,10 @@ def _receive(
         received = cleaned_by(band, model, context.motion, model.symbols)
         sums = sums_of(received, model.symbols, model.fit.weights, context, model.fit.memory)
         remember(context.past, sums, model.fit.channel.gains, model.fit.mean_errors)
-    _write_symbols(band, beliefs, model, start, out)
-    _write_channel(band, model, context, start, out.channel, of_layers)
-    for m in range(len(band.sent)):
-        of_layers[EVIDENCE, m], of_layers[POWER, m], of_layers[LIKENESS, m] = (
-            evidence[m],
-            layers.powers[m],
-            _likeness(band, m),
-        )
-    of_band[USABLE], of_band[UNLIKE], of_band[MEMORY] = 1.0, unlike, model.fit.memory
-    of_band[CELLS] = _cells(model)
+    write(band, beliefs, model, context, start, out, of_layers, of_band)
+    for m, power in enumerate(layers.powers):
+        of_layers[EVIDENCE, m], of_layers[POWER, m] = evidence[m], power
+    of_band[UNLIKE] = unlike
 
 
 @kernel
@@ -126,57 +112,3 @@ def _layers(band: Band, slot: Slot, roles: Array, model: Model, context: Context
             )
         layers.powers[m] = min(max(total(excess) / total(weights), power / 100), power * 100)
     return layers
-
-
-@kernel
-def _write_symbols(band: Band, beliefs: Beliefs, model: Model, start: int, out: Outputs) -> None:
-    for s in band.times:
-        for f in range(band.carriers):
-            at = s * band.width + f
-            out.levels[s, start + f] = model.noise.levels[at]
-            for m in range(len(band.sent) * (band.data[at] > 0)):
-                if abs2(beliefs.symbols[m, at]) + beliefs.variances[m, at] < math.inf:
-                    out.symbols[m, s, start + f] = beliefs.symbols[m, at]
-                    out.variances[m, s, start + f] = beliefs.variances[m, at]
-
-
-@kernel
-def _write_channel(band: Band, model: Model, context: Context, start: int, out: Array, of_layers: Array) -> None:
-    """And how it turns from one symbol, and from one subcarrier, to the next."""
-    antennas, layers, symbols, width = len(band.received), len(band.sent), len(band.times), band.width
-    gains, plane = model.fit.channel.gains, matrix(symbols, width)
-    for m in range(layers):
-        for n in range(antennas):
-            for s in band.times:
-                turn = cmath.rect(1.0, model.track[m, s])
-                for f in range(0, width, WIDTH):
-                    gain = zeros()
-                    for i in range(modes_in(gains, band)):
-                        gain += get(gains, ((i * layers + m) * antennas + n) * width + f) * context.motion.modes[i, s]
-                    put(plane, s * width + f, gain * turn)
-            first, mean = (n * layers + m) * symbols, gains[m * antennas + n]
-            copy_columns(out[first : first + symbols], start, plane, 0, band.carriers)
-            of_layers[TURN_IN_TIME, m] += row_sums(
-                plane[1:].reshape(1, plane.size - width), plane[:-1].reshape(1, plane.size - width), 0
-            )[2]
-            for f in range(1, band.carriers):
-                of_layers[TURN_IN_FREQUENCY, m] += mean[f] * mean[f - 1].conjugate()
-
-
-@kernel
-def _likeness(band: Band, m: int) -> float:
-    """The largest share of a layer's pilots that another's repeat; 1 if it has none."""
-    most = 0.0 if energy(band.sent[m : m + 1]) else 1.0
-    for other in range(m):
-        own, others, overlap = row_sums(band.sent[m : m + 1], band.sent[other : other + 1], 0)
-        most = max(most, abs2(overlap) / (own * others + TINY))
-    return most
-
-
-@kernel
-def _cells(model: Model) -> int:
-    """How many there are on the quiet symbols."""
-    floors, cells = model.noise.floors, 1
-    for f in range(1, model.noise.width):
-        cells += floors[f] != floors[f - 1]
-    return cells
