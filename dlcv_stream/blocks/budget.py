@@ -2,7 +2,7 @@
 
 import math
 
-from ..receiver.extent import Extent, GridExtent
+from ..receiver.extent import Extent, GridAllowance, GridExtent
 from ..receiver.options import Options
 from .streams import Limits
 
@@ -21,27 +21,17 @@ def allowance_for(extent: Extent, options: Options, limits: Limits, served: bool
     return _spare_seconds(links, _answer_bytes(extent, options), _nanoseconds(extent, options), limits, served)
 
 
-def grid_allowance_for(extent: GridExtent, options: Options, limits: Limits, served: bool) -> float:
-    """The seconds that each band of a grid may spend on its regressions, unless the grid is too large."""
+def grid_allowance_for(extent: GridExtent, options: Options, limits: Limits, served: bool) -> GridAllowance:
+    """Unless the grid is too large. It is priced for one round, and what is spare goes half to more of them."""
     (*leading, antennas, symbols, carriers), layers = extent.grid, extent.layers
     links, elements = math.prod(leading), symbols * carriers
     # As for weights, there is room for the channel whether it is sent or not.
     answer = elements * (9 + layers * (16 + 8 * antennas + _symbol_bytes(extent, options)))
-    rounds = (
-        300
-        + layers
-        * (
-            600
-            + 30 * extent.points
-            + 15 * extent.points**2 * (1 < layers <= 4)
-            + 60 * antennas
-            + 60 * layers
-            + 3 * layers**2
-        )
-        + 4 * antennas**2
-    )
-    work = elements * rounds + extent.bands * (300_000 + 2000 * layers * (antennas + layers) * min(symbols, 10))
-    return _spare_seconds(links, answer, work, limits, served) / (links * extent.bands)
+    deciding = 30 * extent.points + 15 * extent.points**2 * (1 < layers <= 4)  # the second for the search
+    each = 300 + layers * (600 + deciding + 60 * (antennas + layers) + 3 * layers**2) + 4 * antennas**2
+    work = elements * each + extent.bands * (300_000 + 2000 * layers * (antennas + layers) * min(symbols, 10))
+    spare = _spare_seconds(links, answer, work, limits, served) / (2 * links)
+    return GridAllowance(spare / extent.bands, 1 + 1e9 * spare / work)
 
 
 def grid_state_bytes(extent: GridExtent, options: Options) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..frames import Equalized, Frame, Lost, Unreadable, refusal
-from ..receiver.extent import Extent, GridExtent
+from ..receiver.extent import Extent, GridAllowance, GridExtent
 from ..receiver.options import Options
 from ..receiver.threads import share_out
 from ..settings import configured, values_of
@@ -143,12 +143,12 @@ class EqualizerBlock(Block):
 
         stream.grids, size = stream.grids or GridStream(self.options), 0
 
-        def admit(extent: GridExtent) -> float:
+        def admit(extent: GridExtent) -> GridAllowance:
             nonlocal size
-            seconds = grid_allowance_for(extent, self.options, self.options, frame.arrival is not None)
+            allowance = grid_allowance_for(extent, self.options, self.options, frame.arrival is not None)
             size = grid_state_bytes(extent, self.options)
             self._check_room(size - stream.grid_size)
-            return seconds
+            return allowance
 
         stream.equalizer.miss(frame.seq, training=False)
         result = stream.grids.process(frame, admit)

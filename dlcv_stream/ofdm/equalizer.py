@@ -13,12 +13,14 @@ from ..compiled.lanes import WIDTH
 from ..compiled.precision import Signal
 from ..frames import MAX_ANTENNAS, MAX_GRID_ELEMENTS, MAX_GRID_LAYERS
 from ..receiver.decisions.alphabets import most_bits
+from ..receiver.extent import GridAllowance
 from ..receiver.inputs import DOUBLE, precision_of
 from ..receiver.options import GridKeywords, Options
 from ..receiver.threads import share_out
 from ..settings import sorted_out, with_keywords
 from .channel import MOST_TERMS
 from .doppler import motion_of
+from .learning import MOST_ROUNDS
 from .memory import AUTOMATIC, Past
 from .outputs import BAND_FIGURES, LAYER_FIGURES, Outputs
 from .pattern import Pattern, pattern_of
@@ -30,6 +32,7 @@ MAX_CHANNEL_BYTES = 1 << 32
 
 _SECONDS_PER_CUBE = 5e-9  # of the number of terms, for the most solves that a band may need
 
+_UNLIMITED = GridAllowance()
 _NO_SINGLE, _NO_DOUBLE = np.empty((0, 0), np.complex64), np.empty((0, 0), DOUBLE)
 
 
@@ -142,13 +145,14 @@ class GridReceiver:
         layers: int,
         modulation: Modulation,
         packed: bool,
-        seconds: float = math.inf,
+        allowance: GridAllowance = _UNLIMITED,
     ) -> EqualizedGrid:
-        """For what `planes_of` gives. With `packed` it adds the bytes. Each band's solves may take `seconds` in all."""
+        """For what `planes_of` gives. With `packed` it adds the bytes."""
         (*leading, antennas, symbols, carriers), options = received.shape, self._options
         links, bands, precision = math.prod(leading), pattern.bands(layers), precision_of(received.dtype)
         alphabets, powers, twisted = modulation.for_layers(layers, options)
-        terms = int(min((seconds / _SECONDS_PER_CUBE) ** (1 / 3), MOST_TERMS))
+        terms = int(min((allowance.seconds / _SECONDS_PER_CUBE) ** (1 / 3), MOST_TERMS))
+        rounds = int(min(allowance.rounds, MOST_ROUNDS))
         if sent.ndim == 2:
             values, sent = sent, np.zeros((layers, symbols, carriers), DOUBLE)
             sent[:, pattern.pilots] = values
@@ -178,7 +182,7 @@ class GridReceiver:
                     Signal(received[link], _NO_DOUBLE) if precision != DOUBLE else Signal(_NO_SINGLE, received[link])
                 )
                 slot = Slot(signal, sent[link % len(sent)], alphabets, powers, twisted, bool(options.cancel))
-                context = Context(motion, self._pasts[job], self._memory, self._width, terms)
+                context = Context(motion, self._pasts[job], self._memory, self._width, terms, rounds)
                 outputs = Outputs(*(part[link] for part in out))
                 receive(slot, *bands[band], context, outputs, of_layers[link, band], of_bands[link, band])
 

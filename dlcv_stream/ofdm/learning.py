@@ -17,7 +17,8 @@ from .phase import decided_phases, gain_of, track_of, turned
 from .reading import Guesses, Layers, Reading, errors_of, guesses_of, read, residuals_of
 from .training import Context, Fit, Model, cleaned_by, mean_errors, regress
 
-_MOST_ROUNDS = 8
+MOST_ROUNDS = 8
+
 _NARROWEST = 3  # subcarriers in a cell: a narrow one needs a single null for an interferer whose channel varies
 _WORTH = 0.01  # of the noise: the least gain that pays for a fit, 0.04 dB
 _PROGRESS = 0.02  # nats a symbol: a round that gains less is the last
@@ -30,7 +31,7 @@ def learn(band: Band, model: Model, plain: Model, context: Context, layers: Laye
     reading, enough = read(band, model, motion, layers), _PROGRESS * len(band.sent) * sum_of(band.data)
     model, reading = as_distortion(band, plain, model, motion, layers, reading)
     expected, tried = reading.beliefs.variances, len(model.noise.nulls) > 0
-    for number in range(_MOST_ROUNDS):
+    for number in range(context.most_rounds):
         score = reading.score
         if decides:
             model, reading = _follow_phase(band, model, context, layers, reading)
@@ -60,7 +61,7 @@ def learn(band: Band, model: Model, plain: Model, context: Context, layers: Laye
             model, reading = _refit(band, model, context, layers, reading, guesses)
         model, reading = with_distortions(band, model, motion, layers, reading)
         # New noise changes the decisions, and those show more of it.
-        changed |= (relearns and not number) or (stand_out and number < _MOST_ROUNDS // 2)
+        changed |= (relearns and not number) or (stand_out and number < MOST_ROUNDS // 2)
         if not (changed or reading.score > score + enough):
             break
     return model, reading, _has_risen(band, reading.beliefs.variances, expected)

@@ -15,7 +15,7 @@ from ..receiver.decisions.alphabets import Alphabets
 from .band import ODD_DATA, Band, band_of
 from .learning import learn
 from .memory import remember
-from .outputs import CANCELLED, EVIDENCE, POWER, SPOILED, UNLIKE, Outputs, write
+from .outputs import CANCELLED, EVIDENCE, POWER, SPOILED, UNLIKE, USABLE, Outputs, write
 from .reading import Layers, read
 from .search import search
 from .training import Context, Model, cleaned_by, sums_of, train
@@ -54,7 +54,9 @@ def _receive(
     evidence, layers = model.fit.channel.evidence, _layers(band, slot, roles, model, context)
     model, reading, unlike = learn(band, model, plain, context, layers)
     beliefs = reading.beliefs
-    if not energy(model.fit.channel.gains) + sum_of(model.noise.levels) < math.inf:
+    if not energy(model.fit.channel.gains) + sum_of(model.noise.levels) < math.inf:  # on garbage
+        of_layers[EVIDENCE].fill(-math.inf)
+        of_band[USABLE] = 1.0
         return
     if slot.cancel and len(band.sent) > 1 and len(slot.alphabets.shapes) and not model.distortions.any():
         sites = new_sites(reading.turns, layers.powers)

@@ -9,7 +9,7 @@ from ..checks import as_array
 from ..constellations import is_none
 from ..frames import LABELS, MAX_GRID_ELEMENTS, STATUSES, Equalized, Frame
 from ..receiver.decisions.alphabets import carries_bits
-from ..receiver.extent import GridExtent
+from ..receiver.extent import GridAllowance, GridExtent
 from ..receiver.inputs import precision_of
 from ..receiver.options import Options
 from .equalizer import GridReceiver, planes_of
@@ -29,8 +29,8 @@ class GridStream:
         self._options, self._receiver = options, GridReceiver(options)
         self._modulation = modulation_of(options.constellation)
 
-    def process(self, frame: Frame, admit: Callable[[GridExtent], float]) -> Equalized:
-        """`admit` may refuse the grid before it is copied. It returns the seconds that each solve may take."""
+    def process(self, frame: Frame, admit: Callable[[GridExtent], GridAllowance]) -> Equalized:
+        """`admit` may refuse the grid before it is copied."""
         options, modulation = self._options, self._modulation
         if frame.grid is None or frame.pilots is None or frame.pilot_mask is None:
             raise ValueError("a grid needs its pilots and its pilot_mask")
@@ -42,11 +42,11 @@ class GridStream:
         received, sent, layers = planes_of(pattern, frame.grid, frame.pilots)
         truth = _truth_of(frame, (*received.shape[:-3], layers, *pattern.data.shape))
         size, points = precision_of(received.dtype).itemsize, modulation.alphabets.points.shape[1]
-        seconds = admit(GridExtent(received.shape, layers, len(pattern.bands(layers)), size, points))
+        allowance = admit(GridExtent(received.shape, layers, len(pattern.bands(layers)), size, points))
         if frame.reset:
             self._receiver.reset()
         packed = options.bytes or (bool(frame.cut) and options.bytes is None and carries_bits(modulation.alphabets))
-        out = self._receiver.run(pattern, received, sent, layers, modulation, bool(packed), seconds)
+        out = self._receiver.run(pattern, received, sent, layers, modulation, bool(packed), allowance)
         leading, status = received.shape[:-3], out.slot_status
         if frame.cut and frame.cut.ambiguous:
             status = np.where(np.isin(status, STATUSES[:_AMBIGUOUS]), status, STATUSES[_AMBIGUOUS])

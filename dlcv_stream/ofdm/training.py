@@ -42,6 +42,7 @@ class Context(NamedTuple):
     memory: float  # the past's weight, or `AUTOMATIC`
     cell: int  # subcarriers that share the noise, or 0 to choose
     most_terms: int
+    most_rounds: int
 
 
 class Fit(NamedTuple):

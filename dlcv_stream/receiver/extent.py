@@ -1,5 +1,6 @@
 """How large a frame is."""
 
+import math
 from typing import NamedTuple
 
 
@@ -20,3 +21,10 @@ class GridExtent(NamedTuple):
     bands: int
     symbol_bytes: int
     points: int
+
+
+class GridAllowance(NamedTuple):
+    """What each band of a grid may spend on getting better."""
+
+    seconds: float = math.inf  # on its regressions
+    rounds: float = math.inf  # over its data
