@@ -32,8 +32,9 @@ from ..compiled.matrices import (
     times,
     vector,
 )
-from ..receiver.chance import DOUBT, ENOUGH, HIT
-from .interference import Noise, Residuals, reweigh
+from ..receiver.chance import DOUBT, ENOUGH, HIT, PRICE, SLACK, quiet_level
+from .band import column_powers
+from .interference import Noise, Residuals, reweigh, white
 
 MOST_NULLS = 16
 RESOURCE_BLOCK = 12  # subcarriers: the narrowest cell that pilots can measure
@@ -130,6 +131,24 @@ def _in_cells(
         Noise(levels, floors, leaks, nulls[:height], most, hit, width, old.least),
         Noise(levels, floors, leaks, (fitted if len(fitted) else nulls)[:height], most, hit, width, old.least),
     )
+
+
+@kernel
+def without_nulls(old: Noise, residuals: Residuals) -> Noise:
+    """White, and louder in each resource block of a symbol whose residuals are."""
+    width, powers = old.width, column_powers(residuals.errors)
+    blocks = -(-width // RESOURCE_BLOCK)
+    levels, counts = vector(len(old.hit) * blocks), vector(len(old.hit) * blocks)
+    for at, power in enumerate(powers):
+        block = at // width * blocks + at % width // RESOURCE_BLOCK
+        levels[block], counts[block] = levels[block] + power, counts[block] + residuals.free[at]
+    for block, count in enumerate(counts):
+        levels[block] /= count + TINY
+    noise = white(quiet_level(levels, counts, PRICE), len(old.hit), width, old.least)
+    for at, quiet in enumerate(noise.levels):
+        level = levels[at // width * blocks + at % width // RESOURCE_BLOCK]
+        noise.levels[at] = level if level > SLACK * quiet else quiet
+    return noise
 
 
 @kernel

@@ -46,8 +46,9 @@ def as_distortion(
     is_most &= (HIT * other.distortions[1] < layers.powers).all()  # no sender is as bad as that
     lead = other_reading.score - reading.score
     if not len(layers.alphabets.shapes):
+        flattery = _FLATTERY if len(band.received) > count + 1 else 1.0  # one direction cannot show an interferer
         lead = sum_of(
-            (np.log(_FLATTERY * reading.beliefs.variances / other_reading.beliefs.variances) * band.data).ravel()
+            (np.log(flattery * reading.beliefs.variances / other_reading.beliefs.variances) * band.data).ravel()
         )
     return (other, other_reading) if is_most and lead > 0 else (model, reading)
 

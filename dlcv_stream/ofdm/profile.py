@@ -92,10 +92,12 @@ def _spectra(sums: Sums, layers: int, carriers: int, gains: Array, size: int, or
     height, wholes, noises = antennas + layers, vector(layers), vector(layers)
     rows = matrix(layers * height, width)
     for m in range(layers):
-        for f in range(width):
-            energy = sums.gram[m * groups + m, f].real
-            factors[f] = taper[f] / energy if energy > 0 else 0.0
-            wholes[m], noises[m] = wholes[m] + factors[f] * energy, noises[m] + factors[f] * taper[f]
+        energies = sums.gram[m * groups + m].real
+        usual = _upper_quartile(energies)
+        for f, energy in enumerate(energies):  # tones count no more than the rest, and what is hit counts less
+            factors[f] = taper[f] / max(energy, usual) if energy > 0 else 0.0
+            share = taper[f] * min(energy / usual, 1.0) if energy > 0 else 0.0
+            wholes[m], noises[m] = wholes[m] + share, noises[m] + factors[f] * share
         for f in range(0, width, WIDTH):
             pilots = (m * height + antennas) * width + f
             for other in range(layers):
@@ -117,6 +119,15 @@ def _spectra(sums: Sums, layers: int, carriers: int, gains: Array, size: int, or
             for row in range(m * height + antennas, (m + 1) * height):
                 out.pilots[m, k] += powers[k, row] / peak
     return out
+
+
+@kernel
+def _upper_quartile(energies: Array) -> float:
+    """Of those that are not 0, to within a factor of two below."""
+    quartile, count = energies.max(), (energies > 0).sum()
+    while 4 * (energies >= quartile).sum() < count:
+        quartile /= 2
+    return quartile
 
 
 @kernel

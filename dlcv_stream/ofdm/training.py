@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from ..compiled.jit import kernel
 from ..compiled.matrices import Array, assign, energy, matrix, sum_of, table, times, vector
-from ..receiver.chance import SLACK
+from ..receiver.chance import HIT, SLACK
 from .band import Band, correlate, less, modes_in, pilot_symbols, synthesize
-from .cells import RESOURCE_BLOCK, learn_noise
+from .cells import RESOURCE_BLOCK, learn_noise, without_nulls
 from .channel import Channel, Problem, Solution, basis_of, channel_of, gains_of, improved, on_terms, problem_of, solve
 from .doppler import Motion, regressors_of
 from .interference import (
@@ -132,10 +132,21 @@ def train(band: Band, context: Context) -> tuple[Model, Model]:
     pilots = pilot_symbols(band)
     last = _white_passes(pilots, context, len(band.times))
     noise, uneven = _noise_after(last, context)
-    plain = _model_of(band, pilots, last, noise, context)
+    plain, is_drowned = _model_of(band, pilots, last, noise, context), _is_drowned(pilots, last)
+    if uneven and is_drowned:
+        # A layer that was missed would be nulled as an interferer. Where there is a quiet part, find it there first.
+        patchy = without_nulls(last.noise, last.residuals)
+        if patchy.levels.mean() > HIT * patchy.floors[0]:
+            track, nothing = first_track(pilots, len(band.times)), times(last.gains, 0.0)
+            prior = _look_again(pilots, pilots.received, nothing, track, last.prior, patchy, context, last.memory)
+            last = _pass(pilots, pilots.received, track, prior, patchy, context, last.memory)
+            last = _pass(
+                pilots, pilots.received, track, last.prior, without_nulls(patchy, last.residuals), context, last.memory
+            )
+            noise, is_drowned = _noise_after(last, context)[0], False
     for number in range(_NULLED_PASSES * uneven):
         gains, track, prior = last.gains, last.next_track, last.prior
-        if not number and len(noise.nulls) and _is_drowned(pilots, last):
+        if not number and len(noise.nulls) and is_drowned:
             # Such a fit has more of the interferer in its gains and its track than a null takes from them.
             gains, track = times(gains, 0.0), first_track(pilots, len(band.times))
         guess = cleaned(pilots, noise, gains, last.problem.regressors)

@@ -108,6 +108,14 @@ def test_an_interferer_far_above_the_signal_turns_no_symbol(hit):
         assert error_db(equalized(slot, "16qam").symbols[:, ~slot.mask], slot.sent[:, ~slot.mask]) < -23
 
 
+def test_an_interferer_on_some_blocks_does_not_hide_a_weak_layer():
+    rng, where = np.random.default_rng(0), np.arange(96) // 36 == 1
+    for _ in range(12):
+        slot = slot_on(rng, fading(rng, (8, 2, 14, 96), 0.003, 0.007), -1, "16qam")
+        slot.grid[:] += 11 * fading(rng, (8, 1, 14, 96), 0.003, 0.007)[:, 0] * where * gaussian(rng, 14, 96)
+        assert behind(equalized(slot, "16qam"), slot, 10**0.1 * np.eye(8), ~where) < 1.5
+
+
 def test_width_fixes_the_subcarriers_that_share_the_noise():
     rng = np.random.default_rng(5)
     slot = slot_on(rng, fading(rng, (4, 1, 14, 96)), 20)
