@@ -50,20 +50,21 @@ class _Spectra(NamedTuple):
 
 
 @kernel
-def prior_of(sums: Sums, layers: int, carriers: int, gains: Array, noise: float) -> tuple[Prior, float]:
+def prior_of(sums: Sums, layers: int, shares: Array, gains: Array, noise: float) -> tuple[Prior, float]:
     """Also the noise, as a multiple of that in the weights. If `noise` is 0, the spectrum's floor gives it.
 
     `gains` (M·N, F) is the channel so far, by which the other layers are taken out; or it is empty.
+    `shares` has the part that each subcarrier takes in the spectrum.
     """
-    size = 2 * WIDTH
+    carriers, size = len(shares), 2 * WIDTH
     while size < OVERSAMPLING * carriers:
         size *= 2
     antennas = len(sums.cross) // round(math.sqrt(len(sums.gram)))
-    spectra = _spectra(sums, layers, carriers, gains, size, 1)
+    spectra = _spectra(sums, layers, shares, gains, size, 1)
     noise = noise or _floor(spectra.channels, antennas)
     order = int(spectra.channels.max() > _LEAKS[0] * noise) + int(spectra.channels.max() > _LEAKS[1] * noise)
     if order != 1:
-        spectra = _spectra(sums, layers, carriers, gains, size, order)
+        spectra = _spectra(sums, layers, shares, gains, size, order)
     step, resolution = size / (OVERSAMPLING * sums.cross.shape[1]), _LOBES[order] * size / carriers
     powers, firsts, most = table(layers, int(size / step) + 2), vector(layers), 1
     for m, spectrum in enumerate(spectra.channels):
@@ -82,9 +83,9 @@ def prior_of(sums: Sums, layers: int, carriers: int, gains: Array, noise: float)
 
 
 @kernel
-def _spectra(sums: Sums, layers: int, carriers: int, gains: Array, size: int, order: int) -> _Spectra:
+def _spectra(sums: Sums, layers: int, shares: Array, gains: Array, size: int, order: int) -> _Spectra:
     """Behind a taper that is a sine to the power `order`."""
-    groups, width = round(math.sqrt(len(sums.gram))), sums.gram.shape[1]
+    groups, width, carriers = round(math.sqrt(len(sums.gram))), sums.gram.shape[1], len(shares)
     antennas, taper, factors = len(sums.cross) // groups, vector(width), vector(width)
     for f in range(0, width, WIDTH):
         sine = cis((counting() + (f + 0.5)) * (math.pi / carriers))[1]
@@ -92,12 +93,10 @@ def _spectra(sums: Sums, layers: int, carriers: int, gains: Array, size: int, or
     height, wholes, noises = antennas + layers, vector(layers), vector(layers)
     rows = matrix(layers * height, width)
     for m in range(layers):
-        energies = sums.gram[m * groups + m].real
-        usual = _upper_quartile(energies)
-        for f, energy in enumerate(energies):  # tones count no more than the rest, and what is hit counts less
-            factors[f] = taper[f] / max(energy, usual) if energy > 0 else 0.0
-            share = taper[f] * min(energy / usual, 1.0) if energy > 0 else 0.0
-            wholes[m], noises[m] = wholes[m] + share, noises[m] + factors[f] * share
+        for f in range(carriers):  # were strong pilots to count more, each path would leak to every delay
+            energy, share = sums.gram[m * groups + m, f].real, taper[f] * shares[f]
+            factors[f] = share / energy if energy > 0 else 0.0
+            wholes[m], noises[m] = wholes[m] + factors[f] * energy, noises[m] + factors[f] * share
         for f in range(0, width, WIDTH):
             pilots = (m * height + antennas) * width + f
             for other in range(layers):
@@ -122,12 +121,20 @@ def _spectra(sums: Sums, layers: int, carriers: int, gains: Array, size: int, or
 
 
 @kernel
-def _upper_quartile(energies: Array) -> float:
-    """Of those that are not 0, to within a factor of two below."""
-    quartile, count = energies.max(), (energies > 0).sum()
-    while 4 * (energies >= quartile).sum() < count:
+def shares_of(precisions: Array, known: Array, width: int, carriers: int) -> Array:
+    """Subcarriers whose pilots have more noise than the quietest quarter count less."""
+    shares, counts = vector(carriers), vector(carriers)
+    for start in range(0, len(known), width):
+        for f in range(carriers):
+            shares[f], counts[f] = shares[f] + precisions[start + f], counts[f] + known[start + f]
+    for f in range(carriers):
+        shares[f] /= max(counts[f], 1.0)
+    quartile, count = shares.max(), (shares > 0).sum()
+    while 4 * (shares >= quartile).sum() < count:
         quartile /= 2
-    return quartile
+    for f in range(carriers):
+        shares[f] = min(shares[f] / (quartile + TINY), 1.0)
+    return shares
 
 
 @kernel

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from ..compiled.jit import kernel
-from ..compiled.matrices import Array, assign, energy, matrix, sum_of, table, times, vector
+from ..compiled.matrices import TINY, Array, assign, energy, matrix, sum_of, table, times, vector
 from ..receiver.chance import HIT, SLACK
 from .band import Band, correlate, less, modes_in, pilot_symbols, synthesize
 from .cells import RESOURCE_BLOCK, learn_noise, without_nulls
@@ -24,7 +24,7 @@ from .interference import (
 )
 from .memory import Past, recall, with_past
 from .phase import first_track, pilot_phases, track_of, turned
-from .profile import Prior, Sums, prior_of
+from .profile import Prior, Sums, prior_of, shares_of
 
 _PRECISION = 1e-9  # of the pilots' power: the least noise, which keeps the regression within double precision
 _WHITE_PASSES = 6  # before what a fit leaves is taken for interference, and not for its own fault
@@ -111,11 +111,7 @@ def regress(
     memory: float,
 ) -> tuple[Problem, Solution]:
     """`guess` is what was received, with the interference taken out as well as is known so far."""
-    layers, energies = len(symbols), vector(len(symbols))
-    for m in range(layers):
-        own = correlate(symbols[m : m + 1], symbols[m : m + 1], weights, band.width)[0]
-        for f in range(band.width):
-            energies[m] += own[f].real + (memory * context.past.gram[m * layers + m, f].real if memory else 0.0)
+    energies = _energies(symbols, weights, context, memory)
     basis = basis_of(prior, context.motion, energies, band.width, context.most_terms)
     regressors = regressors_of(symbols, band, context.motion, basis.terms.modes)
     sums = sums_of(nulled(band.received, noise), regressors, weights, context, memory)
@@ -124,6 +120,17 @@ def regress(
         start = on_terms(sums_of(guess, regressors, weights, context, memory).cross, basis)
         problem = Problem(basis, problem.gram, problem.cross, start, regressors, weights)
     return problem, solve(problem, noise)
+
+
+@kernel
+def _energies(symbols: Array, weights: Array, context: Context, memory: float) -> Array:
+    """Of each layer's weighted symbols, and its past's."""
+    layers, width, energies = len(symbols), context.past.gram.shape[1], vector(len(symbols))
+    for m in range(layers):
+        own = correlate(symbols[m : m + 1], symbols[m : m + 1], weights, width)[0]
+        for f in range(width):
+            energies[m] += own[f].real + (memory * context.past.gram[m * layers + m, f].real if memory else 0.0)
+    return energies
 
 
 @kernel
@@ -175,7 +182,7 @@ def _white_passes(pilots: Band, context: Context, symbols: int) -> _Pass:
     sums = sums_of(
         pilots.received, turned(pilots.sent, track, pilots), precisions_of(noise, pilots.known), context, 0.0
     )
-    prior, floor = prior_of(sums, len(pilots.sent), pilots.carriers, matrix(0, 0), 0.0)
+    prior, floor = prior_of(sums, len(pilots.sent), vector(pilots.carriers) + 1.0, matrix(0, 0), 0.0)
     noise = white(floor * power, len(pilots.times), pilots.width, noise.least)
     last = _pass(pilots, pilots.received, track, prior, noise, context, 0.0)
     memory = recall(context.past, last.gains, mean_errors(last.problem, last.solution, last.level), context.memory)
@@ -203,7 +210,7 @@ def _pass(
         pilots, guess, turned(pilots.sent, track, pilots), weights, prior, noise, context, memory
     )
     gains = gains_of(solution.coefficients, problem.basis)
-    residuals = _residuals(pilots, gains, problem, sum_of(solution.measured) * (1 - memory))
+    residuals = _residuals(pilots, gains, problem, _measured(pilots, problem, solution, context, memory))
     errors = nulled(residuals.errors, noise)
     next_track = track_of(pilot_phases(pilots, track, context.motion, gains, problem.regressors, errors, weights))
     moved = _distance(next_track, track) > _STILL
@@ -222,7 +229,8 @@ def _look_again(
 ) -> Prior:
     """For delays that the last noise hid, and without what the `gains` know of the other layers."""
     symbols, weights = turned(pilots.sent, track, pilots), precisions_of(noise, pilots.known)
-    found, _ = prior_of(sums_of(received, symbols, weights, context, memory), len(symbols), pilots.carriers, gains, 1.0)
+    shares = shares_of(weights, pilots.known, pilots.width, pilots.carriers)
+    found, _ = prior_of(sums_of(received, symbols, weights, context, memory), len(symbols), shares, gains, 1.0)
     return Prior(found.powers, found.firsts, old.rungs if energy(gains) else found.rungs)
 
 
@@ -238,6 +246,19 @@ def _noise_after(last: _Pass, context: Context) -> tuple[Noise, bool]:
     hit = hit_symbols(residuals, last.noise)
     noise, _ = learn_noise(last.noise, hit, residuals, residuals.errors, leaf, not context.cell)
     return noise, is_uneven(noise)
+
+
+@kernel
+def _measured(pilots: Band, problem: Problem, solution: Solution, context: Context, memory: float) -> float:
+    """The terms that this slot's pilots paid for. The past shares the cost of the means, but not of motion."""
+    measured = sum_of(solution.measured)
+    if memory:
+        own = _energies(pilots.sent, problem.weights, context, 0.0)
+        both = _energies(pilots.sent, problem.weights, context, memory)
+        for k, group in enumerate(problem.basis.terms.groups):
+            if group < len(own):
+                measured -= solution.measured[k] * (1 - own[group] / (both[group] + TINY))
+    return measured
 
 
 @kernel

@@ -264,3 +264,22 @@ def test_real_captures_whose_senders_distort(recordings):
     for constellation, most in ((None, -12.5), ("16qam", -14)):
         out = dlcv.equalize_grid(grid, truth, mask, used, constellation=constellation)
         assert error_db(out.symbols[..., 8:, used], truth[..., 8:, used]) < most
+
+
+def test_memory_does_not_hide_the_noise_on_the_pilots():
+    """The past pays for none of the terms of motion. A fit that thought so would take more and more of them."""
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        channel = fading(rng, (3, 2, 14, 48))
+        slots = [slot_on(rng, channel, 20, "16qam") for _ in range(4)]
+        equalizer = dlcv.GridEqualizer(slots[0].mask, constellation="16qam")
+        assert [equalizer.process(*slot[:2]).slot_status for slot in slots] == ["ok"] * 4
+
+
+def test_pilots_of_uneven_power_spread_no_path_over_the_delays():
+    rng, mask = np.random.default_rng(0), np.isin(np.arange(14), [2, 11])[:, None] & np.ones(48, bool)
+    for _ in range(10):
+        sent = rng.choice(dlcv.constellation_points("16qam"), (2, 14, 48))
+        grid = np.einsum("nm,msk->nsk", gaussian(rng, 4, 2), sent) + 0.003 * gaussian(rng, 4, 14, 48)
+        out = dlcv.equalize_grid(grid, sent, mask, constellation="16qam")
+        assert out.slot_status == "ok" and error_db(out.symbols[:, ~mask], sent[:, ~mask]) < -45
