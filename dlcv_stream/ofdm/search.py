@@ -47,7 +47,7 @@ def search(band: Band, reading: Reading, layers: Layers, start: int, out: Array)
         s, f = divmod(at, band.width)
         for m in range(count):
             points = alphabet_of(layers.alphabets, m, 1.0).points
-            for bit in range(2 * round(math.log2(len(points)))):
+            for bit in range(2 * round(np.log2(len(points)))):
                 zero = one = splat(_FAR)
                 for p, point in enumerate(points):
                     level = round((point.real - ladders[m, _LOWEST]) / ladders[m, _STEP])
