@@ -59,19 +59,30 @@ def load_or_compile(function: Callable[..., Any], signature: Any, options: dict[
 
 
 def _source_digest(function: Callable[..., Any]) -> str:
-    """Of the entry's module and all of this package that it imports, however indirectly: constants are compiled in."""
-    package, digest = __name__.partition(".")[0], hashlib.sha256(bytes([bool(numba.config.BOUNDSCHECK)]))
-    names, root = [function.__module__], function.__module__.partition(".")[0]
+    """Of the entry's module and all of this package that it imports, however indirectly: constants are compiled in.
+
+    It follows the files, not what is loaded, or programs that import different things would not share the cache.
+    """
+    digest = hashlib.sha256(bytes([bool(numba.config.BOUNDSCHECK)]))
+    names = [function.__module__]
+    roots = {name.partition(".")[0] for name in (__name__, *names)}
     for name in names:
-        module = sys.modules[name]
-        file = Path(module.__file__ or "")
-        # A frozen program has no source, and Numba dates its cache by the program.
-        source = file.read_text(encoding="utf-8") if file.suffix == ".py" and file.exists() else ""
+        if not (file := _source_of(name)):
+            continue
+        source = file.read_text(encoding="utf-8")
         digest.update(source.encode())
         for origin, listed in _IMPORT.findall(source):
-            origin = importlib.util.resolve_name(origin, module.__package__)
+            origin = importlib.util.resolve_name(origin, name if file.stem == "__init__" else name.rpartition(".")[0])
             for found in (origin, *(f"{origin}.{name}".lstrip(".") for name in re.findall(r"[\w.]+", listed))):
-                ours = found.partition(".")[0] in (package, root) and getattr(sys.modules.get(found), "__file__", None)
-                if ours and found not in names:
+                if found.partition(".")[0] in roots and found not in names:
                     names.append(found)
     return digest.hexdigest()[:12]
+
+
+def _source_of(module: str) -> Path | None:
+    """None for a name that is no module, and in a frozen program, whose cache Numba dates by the program."""
+    root, *inner = module.split(".")
+    top = Path(getattr(sys.modules[root], "__file__", None) or "")
+    stem = top.parent.joinpath(*inner)
+    files = (stem.with_suffix(".py"), stem / "__init__.py") if inner else (top,)
+    return next((file for file in files if file.suffix == ".py" and file.is_file()), None)

@@ -7,6 +7,7 @@ import pytest
 
 MODULE = """
 import logging, sys, time, numpy
+from dlcv_stream.compiled import lanes
 from dlcv_stream.compiled.jit import entry
 from numba.core import event
 
@@ -33,7 +34,11 @@ print(double(numpy.array([21])))
 def launch(start, tmp_path):
     (tmp_path / "user.py").write_text(MODULE)
     variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
-    return lambda delay=0, **options: start(delay, python=("-c", "import user"), env=variables, **options)
+
+    def run(delay=0, first="sys", **options):
+        return start(delay, python=("-c", f"import {first}, user"), env=variables, **options)
+
+    return run
 
 
 def words(process):
@@ -65,3 +70,8 @@ def test_a_compiler_that_is_killed_holds_nobody_up(launch):
     second = launch()
     first.kill()
     assert words(second) == ["compiled", "42"]
+
+
+def test_programs_that_import_different_things_share_the_cache(launch):
+    assert words(launch(first="dlcv_stream.compiled.numpy_lanes")) == ["compiled", "42"]
+    assert words(launch()) == ["42"]
