@@ -1,5 +1,6 @@
 """An entry's machine code: from Numba's cache on disk, or compiled here. Trouble with the cache only costs time."""
 
+import gc
 import hashlib
 import importlib.util
 import logging
@@ -55,6 +56,9 @@ def load_or_compile(function: Callable[..., Any], signature: Any, options: dict[
             dispatcher._cache = _HealingCache(function, turn)
         except RuntimeError:  # no cache folder is writable
             _log.info("compiling the kernels, as at every start: set NUMBA_CACHE_DIR to a writable folder to keep them")
+        if gc.isenabled():  # the compiler makes millions of objects, and searching them takes a sixth of its time
+            gc.disable()
+            turn.callback(gc.enable)
         return dispatcher.compile(signature)
 
 

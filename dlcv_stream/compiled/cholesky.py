@@ -22,10 +22,10 @@ def whitener(gram: Array) -> tuple[Array, Array]:
     for i in range(0, size, 2):
         below = min(i + 1, size - 1)
         for j in range(0, i, WIDTH):
-            sums = tiles(gram, i * size, below * size, upper, 2 * j, 2 * pitch, min(j + WIDTH, i), True)
+            sums = tiles(gram, i * size, below * size, upper, 2 * j, 2 * pitch, min(j + WIDTH, i))
             _put(factor, j, sums, 1.0)
         for j in range(0, i, WIDTH):
-            sums = tiles(factor, j, pitch + j, lower, 2 * (j * pitch + j), 2 * pitch, i - j, True)
+            sums = tiles(factor, j, pitch + j, lower, 2 * (j * pitch + j), 2 * pitch, i - j)
             _put(lower, i * pitch + j, sums, -1.0)
         second, first, shared = row_sums(factor[1:], factor[:1], 0)
         # Rounding must not take a pivot under the 1 that was added.

@@ -5,11 +5,9 @@ At 4 to 64 rows this takes a fraction of LAPACK's time, most of which is overhea
 
 import math
 
-import numpy as np
-
-from .jit import kernel
-from .lanes import WIDTH, load, splat, store, times_i, total
-from .matrices import Array, abs2, matrix, padded, scaled, table, vector
+from .jit import inlined, kernel
+from .lanes import WIDTH, Lanes, load, splat, store, times_i, total
+from .matrices import Array, abs2, copy_columns, indices, matrix, padded, scaled, table, vector
 
 _NEGLIGIBLE = 1e-16
 _MAX_SWEEPS = 60  # for one eigenvalue; two or three is usual
@@ -40,9 +38,7 @@ def eigenpairs(hermitian: Array, floor: float) -> tuple[Array, Array]:
             vectors[i, k] = scaled(phases[0, i], rotations[order[k], i])
     _reflect(work, vectors, rank)
     trimmed = matrix(n, rank)
-    for i in range(n):
-        for k in range(rank):
-            trimmed[i, k] = vectors[i, k]
+    copy_columns(trimmed, 0, vectors, 0, rank)
     return values, trimmed
 
 
@@ -81,14 +77,13 @@ def _tridiagonalize(a: Array) -> tuple[Array, Array, Array]:
             a[i, j] = scaled(a[i, j], factor)
 
         # With p = u a − (u a uᴴ / 2) u, the reflected matrix is a − uᴴ p − pᴴ u.
-        overlap = splat(0.0)
+        overlap, last_column = splat(0.0), padded(2 * i) - WIDTH
+        for column in range(0, 2 * i, 2 * WIDTH):
+            other = min(column + WIDTH, last_column)
+            left, right = _combination(a, i, a, column, other)
+            store(p, column, left, WIDTH)
+            store(p, other, right, WIDTH)
         for column in range(0, 2 * i, WIDTH):
-            real = imag = splat(0.0)
-            for j in range(i):
-                strip = load(a, j * stride + column)
-                real += a[i, j].real * strip
-                imag += a[i, j].imag * strip
-            store(p, column, real + times_i(imag), WIDTH)
             overlap += load(p, column) * load(a, i * stride + column)
         half = total(overlap) / 2
         for column in range(0, 2 * i, WIDTH):
@@ -147,7 +142,7 @@ def _diagonalize(diagonal: Array, off_diagonal: Array) -> Array:
 @kernel
 def _falling_order(values: Array, floor: float) -> tuple[int, Array]:
     """How many values exceed `floor` times the largest, and the indices of all from largest to smallest."""
-    order = np.empty(len(values), np.intp)
+    order = indices(len(values))
     for i in range(len(values)):
         place = 0
         for j in range(len(values)):
@@ -162,17 +157,33 @@ def _falling_order(values: Array, floor: float) -> tuple[int, Array]:
 @kernel
 def _reflect(reflectors: Array, vectors: Array, rank: int) -> None:
     """vectors ← Q·vectors, for the Q that `_tridiagonalize` left."""
-    stride = 2 * vectors.shape[1]
-    for column in range(0, 2 * rank, WIDTH):
+    stride, last_column = 2 * vectors.shape[1], padded(2 * rank) - WIDTH
+    for column in range(0, 2 * rank, 2 * WIDTH):
+        other = min(column + WIDTH, last_column)
         for i in range(1, len(reflectors)):
-            real = imag = splat(0.0)
+            left, right = _combination(reflectors, i, vectors, column, other)
+            i_left, i_right = times_i(left), times_i(right)
             for j in range(i):
-                strip = load(vectors, j * stride + column)
-                real += reflectors[i, j].real * strip
-                imag += reflectors[i, j].imag * strip
-            along = real + times_i(imag)
-            i_along = times_i(along)
-            for j in range(i):
-                strip = load(vectors, j * stride + column)
-                strip = strip - reflectors[i, j].real * along + reflectors[i, j].imag * i_along
-                store(vectors, j * stride + column, strip, WIDTH)
+                first, second, u = (
+                    load(vectors, j * stride + column),
+                    load(vectors, j * stride + other),
+                    reflectors[i, j],
+                )
+                store(vectors, j * stride + column, first - u.real * left + u.imag * i_left, WIDTH)
+                store(vectors, j * stride + other, second - u.real * right + u.imag * i_right, WIDTH)
+
+
+@inlined
+def _combination(factors: Array, i: int, rows: Array, column: int, other: int) -> tuple[Lanes, Lanes]:
+    """factors[i, :i]·rows[:i], in two strips at once: one alone would wait for its own additions."""
+    a = b = c = d = splat(0.0)
+    for j in range(i):
+        at, factor = 2 * j * rows.shape[1], factors[i, j]
+        first, second = load(rows, at + column), load(rows, at + other)
+        a, b, c, d = (
+            a + factor.real * first,
+            b + factor.imag * first,
+            c + factor.real * second,
+            d + factor.imag * second,
+        )
+    return a + times_i(b), c + times_i(d)

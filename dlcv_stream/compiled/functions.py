@@ -76,6 +76,12 @@ def store_parts(array: Array, index: int, real: Lanes, imag: Lanes, count: int) 
 
 
 @inlined
+def product_of(left: tuple[Lanes, Lanes], right: tuple[Lanes, Lanes]) -> tuple[Lanes, Lanes]:
+    (a, b), (c, d) = left, right
+    return a * c - b * d, a * d + b * c
+
+
+@inlined
 def pair_at(values: Array, index: int) -> tuple[Lanes, Lanes]:
     """Row `index` of a (n, 16) table: eight real parts, then their imaginary parts."""
     return load(values, 2 * WIDTH * index), load(values, 2 * WIDTH * index + WIDTH)

@@ -13,7 +13,7 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
 from .cache import load_or_compile
-from .parts import PartCompiler, uncounted
+from .parts import EntryCompiler, PartCompiler, uncounted
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -24,7 +24,7 @@ MANY_REGISTERS = "+avx512f" in (numba.config.CPU_FEATURES or get_host_cpu_featur
 # Not full fastmath: "nnan" and "ninf" would compile the tests for unusable input away.
 _OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
 _INNER = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": PartCompiler}
-_ENTRY = {**_OPTIONS, "nogil": True, "no_cfunc_wrapper": True}
+_ENTRY = {**_OPTIONS, "nogil": True, "no_cfunc_wrapper": True, "pipeline_class": EntryCompiler}
 
 
 def kernel(function: F) -> F:

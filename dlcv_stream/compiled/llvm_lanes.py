@@ -189,8 +189,7 @@ def _pairwise(source: tuple[int, int], signs: tuple[float, float] = (1.0, 1.0)) 
 
 
 times_i = _pairwise((1, 0), (-1.0, 1.0))
-real_parts = _pairwise((0, 0))
-imag_parts = _pairwise((1, 1))
+conjugates = _pairwise((0, 1), (1.0, -1.0))
 
 
 def _lesser(builder: Any, a: Any, b: Any) -> Any:
@@ -265,6 +264,8 @@ def _picking(order: list[int]) -> Any:
 
 evens = _picking(list(range(0, 2 * WIDTH, 2)))
 odds = _picking(list(range(1, 2 * WIDTH, 2)))
+even_numbers = _picking([lane // 2 * 4 + lane % 2 for lane in range(WIDTH)])  # complex ones
+odd_numbers = _picking([lane // 2 * 4 + lane % 2 + 2 for lane in range(WIDTH)])
 low_pairs = _picking([lane // 2 + lane % 2 * WIDTH for lane in range(WIDTH)])
 high_pairs = _picking([lane // 2 + lane % 2 * WIDTH for lane in range(WIDTH, 2 * WIDTH)])
 

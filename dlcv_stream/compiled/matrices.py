@@ -9,10 +9,13 @@ from .jit import MANY_REGISTERS, inlined, kernel
 from .lanes import (
     STACK_LANES,
     WIDTH,
+    conjugates,
     copy_conjugate,
     element,
+    even_numbers,
     load,
     load_some,
+    odd_numbers,
     splat,
     stack_lanes,
     store,
@@ -44,15 +47,20 @@ def ones(rows: int, width: int) -> Array:
 @kernel
 def table(rows: int, width: int) -> Array:
     """A real matrix of zeros."""
-    return vector(rows * width).reshape(rows, width)
+    return filled(rows * width, 0.0).reshape(rows, width)
 
 
 @kernel
 def vector(length: int) -> Array:
     """A real vector of zeros."""
+    return filled(length, 0.0)
+
+
+@kernel
+def filled(length: int, value: float) -> Array:
     out = blank(length)
     for i in range(0, length, WIDTH):
-        store(out, i, splat(0.0), length - i)
+        store(out, i, splat(value), length - i)
     return out
 
 
@@ -61,6 +69,12 @@ def blank(length: int) -> Array:
     """An uninitialised real vector."""
     address = claim(8 * length)
     return carray(pointer(address), length, np.float64) if address else _aligned(length)
+
+
+@kernel
+def indices(length: int) -> Array:
+    """An uninitialised vector of whole numbers."""
+    return blank(length).view(np.int64)
 
 
 @kernel
@@ -89,23 +103,36 @@ def padded(count: int) -> int:
 
 
 @inlined
-def tiles(a: Array, first: int, second: int, b: Array, start: int, stride: int, depth: int, paired: bool) -> Any:
+def tiles(a: Array, first: int, second: int, b: Array, start: int, stride: int, depth: int) -> Any:
     """Σₖ a[row + k]·(the lanes of b at start + k·stride) for two rows of `a`, real and imaginary parts apart.
 
-    If `paired`, the same follows for the next lanes of b.
+    The same follows for the next lanes of b.
     """
     left = right = (splat(0.0), splat(0.0), splat(0.0), splat(0.0))
     for k in range(depth):
-        upper, lower = 2 * (first + k), 2 * (second + k)
-        parts = element(a, upper), element(a, upper + 1), element(a, lower), element(a, lower + 1)
-        left = _added(left, parts, load(b, start + k * stride))
-        if paired:
-            right = _added(right, parts, load(b, start + k * stride + WIDTH))
+        parts = _parts(a, first + k, second + k)
+        left = plus_multiples(left, parts, load(b, start + k * stride))
+        right = plus_multiples(right, parts, load(b, start + k * stride + WIDTH))
     return left, right
 
 
 @inlined
-def _added(sums: Any, parts: Any, strip: Any) -> Any:
+def _tile(a: Array, first: int, second: int, strips: Array, depth: int) -> Any:
+    """`tiles` for one strip. Odd and even terms are summed apart, since each addition waits for the last."""
+    even = odd = (splat(0.0), splat(0.0), splat(0.0), splat(0.0))
+    for k in range(depth):
+        even, odd = odd, plus_multiples(even, _parts(a, first + k, second + k), load(strips, 2 * WIDTH * k))
+    return even[0] + odd[0], even[1] + odd[1], even[2] + odd[2], even[3] + odd[3]
+
+
+@inlined
+def _parts(a: Array, upper: int, lower: int) -> Any:
+    return element(a, 2 * upper), element(a, 2 * upper + 1), element(a, 2 * lower), element(a, 2 * lower + 1)
+
+
+@inlined
+def plus_multiples(sums: Any, parts: Any, strip: Any) -> Any:
+    """Four sums, each plus its own multiple of the strip."""
     return (
         sums[0] + parts[0] * strip,
         sums[1] + parts[1] * strip,
@@ -139,10 +166,10 @@ def multiply(out: Array, a: Array, b: Array, lower_only: bool) -> None:
                 below = min(i + 1, height - 1)
                 first, second = i * inner + k, below * inner + k
                 if paired:
-                    left, right = tiles(a, first, second, strips, 0, 2 * WIDTH, depth, True)
+                    left, right = tiles(a, first, second, strips, 0, 2 * WIDTH, depth)
                     _put(out, i * width + j + WIDTH, below * width + j + WIDTH, right, count - WIDTH, k > 0)
                 else:
-                    left = tiles(a, first, second, strips, 0, 2 * WIDTH, depth, False)[0]
+                    left = _tile(a, first, second, strips, depth)
                 _put(out, i * width + j, below * width + j, left, count, k > 0)
             j += WIDTH * (1 + paired)
 
@@ -199,7 +226,16 @@ def adjoint(a: Array) -> Array:
     height, width = a.shape
     out = matrix(width, height)
     for i in range(0, height - 3, 4):  # four rows fill a cache line of the result
-        for j in range(width):
+        for j in range(0, width - 3, 4):
+            at, to, down, across = 2 * (i * width + j), 2 * (j * height + i), 2 * width, 2 * height
+            first, second, third, last = load(a, at), load(a, at + down), load(a, at + 2 * down), load(a, at + 3 * down)
+            upper, lower = conjugates(even_numbers(first, second)), conjugates(even_numbers(third, last))
+            store(out, to, even_numbers(upper, lower), WIDTH)
+            store(out, to + 2 * across, odd_numbers(upper, lower), WIDTH)
+            upper, lower = conjugates(odd_numbers(first, second)), conjugates(odd_numbers(third, last))
+            store(out, to + across, even_numbers(upper, lower), WIDTH)
+            store(out, to + 3 * across, odd_numbers(upper, lower), WIDTH)
+        for j in range(width - width % 4, width):
             for row in range(i, i + 4):
                 copy_conjugate(out, j * height + row, a, row * width + j)
     for row in range(height - height % 4, height):

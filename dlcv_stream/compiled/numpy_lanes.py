@@ -67,12 +67,16 @@ def times_i(lanes: Any) -> Any:
     return _lanes(np.c_[-lanes[1::2], lanes[::2]].ravel())
 
 
-def real_parts(lanes: Any) -> Any:
-    return lanes[::2].repeat(2)
+def conjugates(lanes: Any) -> Any:
+    return _lanes(np.c_[lanes[::2], -lanes[1::2]].ravel())
 
 
-def imag_parts(lanes: Any) -> Any:
-    return lanes[1::2].repeat(2)
+def even_numbers(first: Any, second: Any) -> Any:
+    return _lanes(np.concatenate([first, second]).reshape(-1, 2)[::2].ravel())
+
+
+def odd_numbers(first: Any, second: Any) -> Any:
+    return _lanes(np.concatenate([first, second]).reshape(-1, 2)[1::2].ravel())
 
 
 def evens(first: Any, second: Any) -> Any:

@@ -1,30 +1,15 @@
-"""How kernels that only other kernels call are compiled. This is all that reaches into Numba's pipeline."""
+"""How entries and kernels are compiled. Only this and `linking.py` reach into Numba's pipeline."""
 
-from types import SimpleNamespace
 from typing import Any
 
 from numba import types
 from numba.core import ir
-from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
 
-
-class _Part(JITCodeLibrary):
-    """A kernel left as LLVM code, to be optimised and assembled once, within its entry.
-
-    Numba would do both for every kernel, each time with all that it calls.
-    """
-
-    codegen = SimpleNamespace(set_env=lambda name, environment: None)  # it has no address to be given one
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
+from .linking import Part, Whole
 
 
 class _BorrowingLower(Lower):
@@ -85,9 +70,16 @@ class _BorrowingLowering(NativeLowering):
     lowering_class = _BorrowingLower
 
 
+class EntryCompiler(Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = Whole(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
 class PartCompiler(Compiler):
     def compile_extra(self, function: Any) -> Any:
-        self.state.library = _Part(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library = Part(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
 
     def define_pipelines(self) -> Any:

@@ -19,13 +19,17 @@ _LARGEST = 2048  # bytes. Larger arrays are worth their allocation, and gain mor
 _ALIGNMENT = 64
 
 
-def _call_with_key(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    """One of Python's functions for thread-specific storage, which need no GIL."""
+def _key(builder: Any) -> Any:
     key = builder.module.globals.get("dlcv_workspace_key")
     if key is None:
         key = ir.GlobalVariable(builder.module, ir.ArrayType(ir.IntType(64), 4), "dlcv_workspace_key")
         key.linkage, key.initializer = "common", key.type.pointee(None)
-    values = [builder.bitcast(key, cgutils.voidptr_t), *arguments]
+    return builder.bitcast(key, ir.IntType(32).as_pointer())
+
+
+def _call_with_key(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    """One of Python's functions for thread-specific storage, which need no GIL."""
+    values = [_key(builder), *arguments]
     kind = ir.FunctionType(result, [value.type for value in values])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
@@ -42,7 +46,8 @@ def _set_current(typing: Any, address: Any) -> Any:
 @intrinsic
 def _current(typing: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        _call_with_key(builder, "PyThread_tss_create", ir.IntType(32))
+        with builder.if_then(cgutils.is_null(builder, builder.load(_key(builder))), likely=False):  # its first word
+            _call_with_key(builder, "PyThread_tss_create", ir.IntType(32))
         return builder.ptrtoint(_call_with_key(builder, "PyThread_tss_get", cgutils.voidptr_t), cgutils.intp_t)
 
     return types.intp(), generate

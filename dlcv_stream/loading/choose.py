@@ -11,7 +11,7 @@ from .rules import ledoit_wolf, min_eigenvalue, oas, rblw
 from .search import Choice, candidates
 from .spatial import spatial_choice, spatial_problem
 from .spectrum import Spectrum, Sums, decompose, noise_loading, project, solve
-from .temporal import TemporalProblem, temporal_choice, temporal_curve
+from .temporal import temporal_choice, temporal_curve, temporal_problem
 
 AUTO, TEMPORAL, SPATIAL, FIXED, MIN_EIGENVALUE, LEDOIT_WOLF, OAS, RBLW = range(len(METHODS))
 
@@ -58,7 +58,7 @@ def fit_pilots(pilots: Pilots, samples: Array, past: Sums) -> Fit:
     cross, size = project(spectrum, pilots.sent, past), len(samples) + past.size
     if needs_spatial(pilots, samples.shape[1]):
         return Fit(spectrum, cross, size, SPATIAL, Choice(noise_loading(spectrum.values, len(cross)), 0.0, 1.0))
-    choice = temporal_choice(TemporalProblem(spectrum, cross, pilots.sent, 1), spectrum.values, False)
+    choice = temporal_choice(temporal_problem(spectrum, cross, pilots.sent, 1), spectrum.values, False)
     return Fit(spectrum, cross, size, TEMPORAL, choice)
 
 
@@ -88,7 +88,7 @@ def apply_rule(fit: Fit, rule: Rule, pilots: Pilots, samples: Array, data: Data)
         # Spatial fails where layers and jammers fill the array, and then the pilots object to its γ. But on data
         # that is unlike them, their own γ errs that much more than they know.
         loadings = candidates(choice.loading, choice.loading, WIDTH)
-        cost = temporal_curve(TemporalProblem(spectrum, cross, pilots.sent, 1), loadings).errors[0]
+        cost = temporal_curve(temporal_problem(spectrum, cross, pilots.sent, 1), loadings).errors[0]
         if not cost <= _SPATIAL_MARGIN * data.rise * fit.choice.cost:
             method = TEMPORAL
             choice = _search(method, spectrum, cross, pilots, data, True) if rule.shrinkage else fit.choice
@@ -105,7 +105,7 @@ def filters_of(fit: Fit) -> Array:
 def _search(method: int, spectrum: Spectrum, cross: Array, pilots: Pilots, data: Data, shrinkage: bool) -> Choice:
     if method == SPATIAL:
         return spatial_choice(spatial_problem(spectrum, data.covariance, data.antennas), spectrum.values, shrinkage)
-    return temporal_choice(TemporalProblem(spectrum, cross, pilots.sent, 1), spectrum.values, shrinkage)
+    return temporal_choice(temporal_problem(spectrum, cross, pilots.sent, 1), spectrum.values, shrinkage)
 
 
 @kernel

@@ -9,17 +9,18 @@ from typing import NamedTuple
 
 from ..compiled.eigen import eigenpairs
 from ..compiled.jit import inlined, kernel
-from ..compiled.lanes import WIDTH, load_some, splat, total
+from ..compiled.lanes import WIDTH, Lanes, load, load_some, low_pairs, splat, store, total
 from ..compiled.matrices import (
     Array,
     add_to,
     adjoint,
+    blank,
     energy,
     hermitian_product,
     matrix,
+    padded,
     product,
     resized,
-    scaled,
     times,
     vector,
 )
@@ -98,19 +99,27 @@ def noise_loading(values: Array, layers: int) -> float:
 @kernel
 def scale_columns(a: Array, factors: Array) -> Array:
     """a·diag(factors)"""
-    out = matrix(a.shape[0], a.shape[1])
-    for i in range(a.shape[0]):
-        for k in range(a.shape[1]):
-            out[i, k] = scaled(a[i, k], factors[k])
+    out, width = matrix(a.shape[0], a.shape[1]), 2 * a.shape[1]
+    for i in range(len(a)):
+        for k in range(0, width, WIDTH):
+            at, count = i * width + k, width - k
+            store(out, at, load_some(a, at, count) * _doubled(factors, k, count), count)
     return out
+
+
+@inlined
+def _doubled(factors: Array, index: int, count: int) -> Lanes:
+    """A factor for each part of four complex numbers. `index` and `count` count the parts."""
+    some = load_some(factors, index // 2, count // 2)
+    return low_pairs(some, some)
 
 
 @kernel
 def resolvent(values: Array, loading: float, scale: float) -> Array:
     """scale / (values + loading)"""
-    out = vector(len(values))
-    for k in range(len(values)):
-        out[k] = scale / (values[k] + loading)
+    out = blank(len(values))
+    for k in range(0, len(values), WIDTH):
+        store(out, k, scale / (load_some(values, k, len(values) - k) + loading), len(values) - k)
     return out
 
 
@@ -118,14 +127,14 @@ def resolvent(values: Array, loading: float, scale: float) -> Array:
 def weighted_energies(rows: Array, factors: Array) -> Array:
     """Σₖ factors[k]·|rows[i, k]|² for each row i."""
     length = 2 * len(factors)
-    doubled, out = vector(length), vector(len(rows))
-    for k in range(length):
-        doubled[k] = factors[k // 2]
+    doubled, out = blank(padded(length)), blank(len(rows))
+    for k in range(0, length, WIDTH):
+        store(doubled, k, _doubled(factors, k, length - k), WIDTH)
     for i in range(len(rows)):
         sums = splat(0.0)
         for k in range(0, length, WIDTH):
             part = load_some(rows, i * length + k, length - k)
-            sums += part * part * load_some(doubled, k, length - k)
+            sums += part * part * load(doubled, k)
         out[i] = total(sums)
     return out
 

@@ -5,70 +5,98 @@ eᵢ = (xᵢ − Wᴴ yᵢ) / (1 − hᵢ)        hᵢ = yᵢᴴ (Y Yᴴ + Γ I)
 
 from typing import Any, NamedTuple
 
+from ..compiled.functions import load_parts, pair_at, store_parts
 from ..compiled.jit import inlined, kernel
-from ..compiled.lanes import WIDTH, imag_parts, load, load_some, real_parts, splat, store, times_i
-from ..compiled.matrices import Array, abs2, adjoint, matrix, padded, product, scaled, table, tiles, vector
+from ..compiled.lanes import WIDTH, below, counting, element, larger, load, splat, store, total
+from ..compiled.matrices import Array, abs2, adjoint, blank, plus_multiples, product, table
 from .search import Curve, minimizers
-from .spectrum import Spectrum, resolvent, scale_columns, weighted_energies
+from .spectrum import Spectrum, resolvent, scale_columns
+
+_GROUP = 4  # candidates whose sums fit in the registers
 
 
 class TemporalProblem(NamedTuple):
     spectrum: Spectrum
     cross: Array  # (M, r), from `project`
-    targets: Array  # (M, T)
-    stride: int  # score every stride-th symbol
+    blocks: Array  # (·, 16): for each eight symbols that are scored, their r scores and M targets, parts apart
+    scored: int
+    power: float  # of their targets
+
+
+@kernel
+def temporal_problem(spectrum: Spectrum, cross: Array, targets: Array, stride: int) -> TemporalProblem:
+    """Every stride-th symbol of the targets (M, T) is scored."""
+    (layers, rank), length = cross.shape, targets.shape[1]
+    scored, power = -(-length // stride), 0.0
+    blocks = table(-(-scored // WIDTH) * (rank + layers), 2 * WIDTH)
+    for number in range(scored):
+        i, first, lane = number * stride, number // WIDTH * (rank + layers), number % WIDTH
+        for k in range(rank):
+            score = spectrum.scores[i, k]
+            blocks[first + k, lane], blocks[first + k, WIDTH + lane] = score.real, score.imag
+        for m in range(layers):
+            target = targets[m, i]
+            blocks[first + rank + m, lane], blocks[first + rank + m, WIDTH + lane] = target.real, target.imag
+            power += abs2(target)
+    return TemporalProblem(spectrum, cross, blocks, scored, power / (layers * scored))
 
 
 @kernel
 def temporal_curve(problem: TemporalProblem, loadings: Array) -> Curve:
-    """The cost at each loading. Each lane is one candidate."""
-    spectrum, cross, targets, stride = problem
-    layers, rank = cross.shape
-    count, scores = len(loadings), spectrum.scores
+    """The cost at each loading. Each lane is one symbol."""
+    spectrum, cross, blocks, scored, power = problem
+    (layers, rank), count = cross.shape, len(loadings)
     # Where the unloaded fit is exact, 1 − h would cancel: sum what the loading takes from that fit instead.
-    whole = 0.0 if spectrum.interpolates else 1.0
-    factors = table(rank, count)
+    whole, factors = 0.0 if spectrum.interpolates else 1.0, blank(rank * count)
     for k in range(rank):
         value = spectrum.values[k]
         for c in range(0, count, WIDTH):
             loading = load(loadings, c)
             store(factors, k * count + c, ((1 - whole) / value * loading - whole) / (value + loading), WIDTH)
 
-    errors, overlaps, power = vector(count), vector(count), 0.0
-    terms = matrix(layers, padded(2 * rank) // 2)
-    pitch = terms.shape[1]
-    share = 1 / (layers * len(range(0, len(scores), stride)))
-    for i in range(0, len(scores), stride):
-        for k in range(0, 2 * rank, WIDTH):  # terms = cross·conj(score), which `factors` weight and sum
-            score = load_some(scores, 2 * i * rank + k, 2 * rank - k)
-            real, imag = real_parts(score), imag_parts(score)
-            for m in range(layers):
-                part = load_some(cross, 2 * m * rank + k, 2 * rank - k)
-                store(terms, 2 * m * pitch + k, real * part - imag * times_i(part), WIDTH)
-        for m in range(layers):
-            power += share * abs2(targets[m, i])
-        for c in range(0, count, WIDTH):
-            remaining = rest = splat(whole / 2)  # two sums, since each addition waits for the last
+    errors, overlaps = blank(count), blank(count)
+    for c in range(0, count, _GROUP):
+        error = overlap = _four(splat(0.0))
+        for i in range(0, scored, WIDTH):
+            first = i // WIDTH * (rank + layers)
+            remaining = _four(whole + below(scored - i - 1, counting()))
             for k in range(rank):
-                remaining, rest = rest, remaining + abs2(scores[i, k]) * load(factors, k * count + c)
-            remaining += rest
-            squares = overlap = splat(0.0)
-            for m in range(0, layers, 2):
-                other = min(m + 1, layers - 1)
-                sums = tiles(terms, m * pitch, other * pitch, factors, c, count, rank, False)[0]
-                squares, overlap = _add_residual(squares, overlap, targets[m, i], whole, sums[0], sums[1])
-                if other > m:
-                    squares, overlap = _add_residual(squares, overlap, targets[other, i], whole, sums[2], sums[3])
-            inverse = 1.0 / remaining
-            store(errors, c, load(errors, c) + share * squares * inverse * inverse, WIDTH)
-            store(overlaps, c, load(overlaps, c) + share * overlap * inverse, WIDTH)
-    return Curve(errors, overlaps, power, len(scores))
+                a, b = pair_at(blocks, first + k)
+                remaining = plus_multiples(remaining, _group(factors, k * count + c), a * a + b * b)
+            inverses = 1.0 / remaining[0], 1.0 / remaining[1], 1.0 / remaining[2], 1.0 / remaining[3]
+            for m in range(layers):
+                target_real, target_imag = pair_at(blocks, first + rank + m)
+                real, imag = _four(whole * target_real), _four(whole * target_imag)
+                for k in range(rank):
+                    (a, b), term, group = pair_at(blocks, first + k), cross[m, k], _group(factors, k * count + c)
+                    real = plus_multiples(real, group, term.real * a + term.imag * b)
+                    imag = plus_multiples(imag, group, term.imag * a - term.real * b)
+                real, imag = _each_times(real, inverses), _each_times(imag, inverses)
+                error = _plus_squares(_plus_squares(error, real), imag)
+                overlap = plus_multiples(plus_multiples(overlap, real, target_real), imag, target_imag)
+        for j in range(_GROUP):
+            errors[c + j], overlaps[c + j] = total(error[j]) / (layers * scored), total(overlap[j]) / (layers * scored)
+    return Curve(errors, overlaps, power, len(spectrum.scores))
 
 
 @inlined
-def _add_residual(squares: Any, overlap: Any, target: complex, whole: float, real: Any, imag: Any) -> Any:
-    real, imag = real + whole * target.real, imag + whole * target.imag
-    return squares + (real * real + imag * imag), overlap + (target.real * real + target.imag * imag)
+def _four(value: Any) -> Any:
+    return value, value, value, value
+
+
+@inlined
+def _group(factors: Array, at: int) -> Any:
+    return element(factors, at), element(factors, at + 1), element(factors, at + 2), element(factors, at + 3)
+
+
+@inlined
+def _each_times(a: Any, b: Any) -> Any:
+    return a[0] * b[0], a[1] * b[1], a[2] * b[2], a[3] * b[3]
+
+
+@inlined
+def _plus_squares(sums: Any, a: Any) -> Any:
+    return sums[0] + a[0] * a[0], sums[1] + a[1] * a[1], sums[2] + a[2] * a[2], sums[3] + a[3] * a[3]
 
 
 temporal_choice, temporal_choice_between = minimizers(temporal_curve)
@@ -78,12 +106,17 @@ temporal_choice, temporal_choice_between = minimizers(temporal_curve)
 def leave_one_out(spectrum: Spectrum, cross: Array, targets: Array, loading: float, scale: float) -> Array:
     """Each training symbol as the weights trained without it estimate it, (M, T)."""
     factors = resolvent(spectrum.values, max(loading, 1e-6 * spectrum.values[-1]), 1.0)  # 0/0 if unloaded
-    leverages = weighted_energies(spectrum.scores, factors)
-    estimates = product(scale_columns(cross, factors), adjoint(spectrum.scores))
-    inflation = vector(len(leverages))
-    for i in range(len(leverages)):
-        inflation[i] = scale / max(1 - leverages[i], 1e-15)
-    for m in range(len(targets)):
-        for i in range(len(leverages)):
-            estimates[m, i] = scaled(estimates[m, i] - scaled(targets[m, i], leverages[i]), inflation[i])
+    rows, length = adjoint(spectrum.scores), targets.shape[1]
+    estimates = product(scale_columns(cross, factors), rows)
+    for i in range(0, length, WIDTH):
+        leverage, count = splat(0.0), length - i
+        for k in range(len(rows)):
+            real, imag = load_parts(rows, k * length + i, count)
+            leverage += factors[k] * (real * real + imag * imag)
+        inflation = scale / larger(1.0 - leverage, 1e-15)
+        for m in range(len(targets)):
+            (a, b), (c, d) = load_parts(estimates, m * length + i, count), load_parts(targets, m * length + i, count)
+            store_parts(
+                estimates, m * length + i, (a - leverage * c) * inflation, (b - leverage * d) * inflation, count
+            )
     return estimates

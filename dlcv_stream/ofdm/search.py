@@ -4,8 +4,6 @@ There a symbol's error is far from Gaussian, and expectation propagation gives a
 every one of its points, and the others are decided one after another to match (Siti and Fitz, 2006).
 """
 
-import math
-
 import numpy as np
 
 from ..compiled.complexes import conj, get, held, hold, joined, norm, parts, zeros
@@ -67,8 +65,8 @@ def _ladders(layers: Layers) -> Array:
     out = table(len(layers.powers), 4)
     for m in range(len(out)):
         alphabet = alphabet_of(layers.alphabets, m, 1.0)
-        step, count, lowest = math.sqrt(alphabet.spacing), len(alphabet.points), alphabet.points.real.min()
-        if not (alphabet.square and abs(alphabet.points.real.max() - lowest - (count - 1) * step) < 1e-3 * step):
+        step, count, lowest = alphabet.step, len(alphabet.points), alphabet.points.real.min()
+        if not step:
             return out[:0]
         out[m, _STEP], out[m, _LOWEST], out[m, _COUNT], out[m, _POWER] = step, lowest, count, alphabet.power
     return out

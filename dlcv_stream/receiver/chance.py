@@ -7,7 +7,7 @@ import math
 
 from ..compiled.jit import inlined, kernel
 from ..compiled.lanes import WIDTH, below, counting, evens, larger, least, load_some, most, odds, smaller, splat, store
-from ..compiled.matrices import TINY, Array, sum_of
+from ..compiled.matrices import TINY, Array, blank, sum_of
 
 FALSE_ALARMS = 1e-3  # of each test, on a layer and frame
 PRICE = -math.log(FALSE_ALARMS)
@@ -64,15 +64,18 @@ def slope_evidence(slope: float, precision: float, count: float) -> float:
 
 
 @kernel
-def halve(sums: Array, count: int) -> tuple[float, float]:
-    """The least and the greatest of the first `count` sums, which then give way to the sums of their pairs."""
+def halve(sums: Array, count: int, pairs: Array) -> tuple[float, float]:
+    """The least and the greatest of the first `count` sums. `pairs`, which may be the same, gets those of each two.
+
+    It needs room for whole lanes: reading lanes that were written in part stalls the core.
+    """
     low, high = splat(_HUGE), splat(-_HUGE)
     for i in range(0, count, 2 * WIDTH):
         first, second = load_some(sums, i, count - i), load_some(sums, i + WIDTH, count - i - WIDTH)
         beyond, far_beyond = _HUGE * below(count - i - 1, counting()), _HUGE * below(count - i - 1 - WIDTH, counting())
         low = smaller(low, smaller(first + beyond, second + far_beyond))
         high = larger(high, larger(first - beyond, second - far_beyond))
-        store(sums, i // 2, evens(first, second) + odds(first, second), (count - i) // 2)
+        store(pairs, i // 2, evens(first, second) + odds(first, second), WIDTH)
     return least(low), most(high)
 
 
@@ -80,12 +83,12 @@ def halve(sums: Array, count: int) -> tuple[float, float]:
 def stands_out(powers: Array, freedom: float, lows: bool) -> bool:
     """Whether any stretch of 1, 2, 4, … of the `powers` is louder than the rest, or with `lows` quieter.
 
-    Each power is worth `freedom` complex samples. They are overwritten.
+    Each power is worth `freedom` complex samples.
     """
-    length, whole = len(powers), sum_of(powers)
+    length, whole, sums = len(powers), sum_of(powers), blank(len(powers) // 2 + WIDTH)
     size, price = 1, PRICE + math.log(2 * length + 1)  # there are twice as many stretches as powers
     while 2 * size <= length:
-        low, high = halve(powers, length // size)
+        low, high = halve(powers if size == 1 else sums, length // size, sums)
         count, others = freedom * size, freedom * (length - size)
         if exceeds(high / size, count, max(whole - high, 0.0) / (length - size), others, price):
             return True

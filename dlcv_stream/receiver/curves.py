@@ -10,7 +10,7 @@ from ..compiled.matrices import Array, matrix
 from ..frames import MAX_LAYERS
 from ..loading.spatial import spatial_curve, spatial_problem
 from ..loading.spectrum import RANK_FLOOR, Sums, decompose, project
-from ..loading.temporal import TemporalProblem, temporal_curve
+from ..loading.temporal import temporal_curve, temporal_problem
 from .inputs import DOUBLE, check_training
 from .snapshot import Snapshot
 
@@ -56,4 +56,4 @@ def _costs(sent: Array, samples: Array, past: Sums, covariance: Array, loadings:
         loadings[k] = max(loadings[k], RANK_FLOOR * spectrum.values[-1])
     if len(covariance):
         return spatial_curve(spatial_problem(spectrum, covariance, len(covariance)), loadings).errors
-    return temporal_curve(TemporalProblem(spectrum, project(spectrum, sent, past), sent, 1), loadings).errors
+    return temporal_curve(temporal_problem(spectrum, project(spectrum, sent, past), sent, 1), loadings).errors

@@ -24,7 +24,8 @@ from .links import (
     POWER,
     STATUS,
     UNIT,
-    process_links,
+    links_on_pilots,
+    links_with_alphabets,
 )
 from .options import Options
 from .state import State
@@ -103,13 +104,14 @@ class Engine:
         data = as_signal(stacked(rx_data, precision))
         is_new, share, cut = frame.pilots is not None, 1e9 * allowance / links, frame.cut
         centre, spare = (math.tau * cut.coarse_offset, min(max(int(cut.spare), 0), length // 2)) if cut else (0.0, 0)
-        given = data, pilots, rx_pilots, positions, centre, spare, alphabets, is_new, real, *self._abilities, share
+        given = data, pilots, rx_pilots, positions, centre, spare, is_new, real, *self._abilities, share
         out = as_signal(symbols), weights, per_link, per_layer, *details
+        process, listed = (links_with_alphabets, alphabets) if len(alphabets.shapes) else (links_on_pilots, None)
         if options.threads == 1:
-            process_links(given, self._rule, state, out, 0, links)
+            process(given, listed, self._rule, state, out, 0, links)
         else:
             threads = min(options.threads, (rx_pilots.size + rx_data.size) // _SAMPLES_PER_THREAD + 1)
-            share_out(functools.partial(process_links, given, self._rule, state, out), links, threads)
+            share_out(functools.partial(process, given, listed, self._rule, state, out), links, threads)
 
         llrs = _llrs(symbols, per_layer, details, alphabets, real) if demapping else None
         packed = None

@@ -33,7 +33,6 @@ class Input(NamedTuple):
     positions: Array  # (T,) of the pilots; empty if they come first
     centre: float  # the carrier offset that acquisition found, in radians a symbol
     spare: int  # last data symbols that may be past the signal's end, and so neither teach nor count in its quality
-    alphabets: Alphabets
     new_pilots: bool
     real: bool
     decisions: bool
@@ -51,13 +50,14 @@ class Output(NamedTuple):
     sharper: Array
 
 
-@entry
-def process_links(given: Any, rule: Rule, held: State, filled: Any, start: int, stop: int) -> None:
+def _links(
+    given: Any, alphabets: Alphabets | None, rule: Rule, held: State, filled: Any, start: int, stop: int
+) -> None:
     """Equalize links `start` to `stop`. A state without links holds nothing from frame to frame.
 
     `given` and `filled` are an `Input` and an `Output` as plain tuples, which Python makes much sooner.
     """
-    given, held, filled = borrowed((given, held, filled))
+    given, listed, held, filled = borrowed((given, alphabets, held, filled))
     frame, out = Input(*((Signal(*given[0]),) + given[1:])), Output(*((Signal(*filled[0]),) + filled[1:]))  # noqa: RUF005
     workspace = open_workspace()
     pilots = describe(frame.pilots[0])
@@ -74,10 +74,14 @@ def process_links(given: Any, rule: Rule, held: State, filled: Any, start: int, 
         own = describe(frame.pilots[link]) if link and len(frame.pilots) > 1 else pilots
         state, index = held, link
         if not len(held.links):
-            state = scratch_state(held, len(own.sent), frame.rx_pilots.shape[1], len(frame.alphabets.shapes) > 0)
+            state = scratch_state(held, len(own.sent), frame.rx_pilots.shape[1], alphabets is not None)
             index = 0
-        out.links[link, STATUS] = min(status, _equalize(frame, rule, state, index, out, link, own, probes))
+        out.links[link, STATUS] = min(status, _equalize(frame, listed, rule, state, index, out, link, own, probes))
     close_workspace(workspace)
+
+
+# Each is compiled for its first call. Without alphabets Numba leaves the decisions out, which are most of the code.
+links_on_pilots, links_with_alphabets = entry(_links), entry(_links)
 
 
 @kernel
@@ -128,11 +132,19 @@ def _blank(out: Output, link: int, status: int, rule: Rule) -> None:
 
 @kernel
 def _equalize(
-    frame: Input, rule: Rule, state: State, index: int, out: Output, link: int, pilots: Pilots, probes: Array
+    frame: Input,
+    alphabets: Alphabets | None,
+    rule: Rule,
+    state: State,
+    index: int,
+    out: Output,
+    link: int,
+    pilots: Pilots,
+    probes: Array,
 ) -> int:
     """Returns the status. `index` is the link's place in the state."""
     record, layers, data = state.links[index], state.layers[index], of_link(frame.rx_data, link)
-    listed, axes = len(frame.alphabets.shapes) > 0, 0.5 if frame.real else 1.0
+    listed, axes = alphabets is not None, 0.5 if frame.real else 1.0
     deciding, record.allowance, record.spare = listed and frame.decisions, frame.allowance, frame.spare
     if frame.rx_pilots.shape[2]:
         training = _training_of(frame, link, pilots, layers)
@@ -166,9 +178,10 @@ def _equalize(
     for layer in layers:
         heard, listed = heard and layer.heard, listed and layer.variance < math.inf
     if listed and length_of(data):
-        task = Task(data, frame.alphabets, axes, rule, frame.decisions, frame.decisions and frame.cancel)
-        contradicts, proven = receive(state, index, training, kept, task, result)
-        heard, unlike = heard or proven, unlike or contradicts
+        if alphabets is not None:  # Numba prunes no condition but one that is only this
+            task = Task(data, alphabets, axes, rule, frame.decisions, frame.decisions and frame.cancel)
+            contradicts, proven = receive(state, index, training, kept, task, result)
+            heard, unlike = heard or proven, unlike or contradicts
     else:
         unlike |= apply_weights(state, index, training, data, news.rise, axes, result)
     record.pending = record.pending and not length_of(data)

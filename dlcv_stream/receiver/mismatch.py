@@ -91,9 +91,10 @@ def _novelty_of(spectrum: Spectrum, layers: int, samples: Array, scores: Array, 
 def calm_part(data: Signal, samples: Array, antennas: int, axes: float) -> Signal:
     """The data without its impulses and bursts: a loading that muffled those would spoil all the other symbols."""
     length, run = length_of(data), int(ENOUGH)
-    if not stands_out(powers_of(data, 0, antennas), axes, False):
+    powers = powers_of(data, 0, antennas)
+    if not stands_out(powers, axes, False):
         return data
-    powers, ceiling = powers_of(data, 0, antennas), _CALM * run * energy(samples) / len(samples)
+    ceiling = _CALM * run * energy(samples) / len(samples)
     calm, count = matrix(antennas, length), 0
     for start in range(0, length - run + 1, run):
         if powers[start : start + run].sum() < ceiling:

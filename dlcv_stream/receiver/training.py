@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..compiled.jit import inlined, kernel
-from ..compiled.matrices import TINY, Array, assign, energy, matrix, ones, product, scaled, vector
+from ..compiled.matrices import TINY, Array, assign, energy, filled, matrix, ones, product, scaled, vector
 from ..loading.choose import SPATIAL, Data, Fit, fit_pilots
 from ..loading.pilots import Pilots, describe
 from ..loading.search import Choice
@@ -47,7 +47,7 @@ def train(
 @kernel
 def _carried(state: State, link: int, training: Training, centre: float, offsets_last: bool) -> Candidate:
     """Move the last frame into the past, and return the candidate that it suggests."""
-    offsets, kept = vector(state.layers.shape[1]), np.ones(len(training.samples))
+    offsets, kept = vector(state.layers.shape[1]), filled(len(training.samples), 1.0)
     for m, layer in enumerate(state.layers[link]):
         lasts = offsets_last and abs(centre - layer.centre) * len(kept) < 1  # else it is another transmitter's
         layer.offset = offsets[m] = layer.offset if lasts and layer.precision > 0 else centre

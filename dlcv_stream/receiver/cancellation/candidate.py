@@ -3,13 +3,11 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from ...compiled.jit import kernel
-from ...compiled.matrices import Array, abs2, adjoint, assign, columns, matrix, scaled, sum_of, table
+from ...compiled.matrices import Array, abs2, add_to, adjoint, assign, columns, indices, matrix, scaled, sum_of, table
 from ..chance import DOUBT, ENOUGH, HIT, PRICE, exceeds
 from ..decisions.constant import with_constant
-from ..decisions.model import Reading, Segment
+from ..decisions.model import Reading, Segment, alphabet_for
 from ..decisions.score import weight_at
 from ..decisions.weights import FULL_TRUST, trust_of
 from .neighbours import evidence_along, gains_across, is_proven
@@ -37,7 +35,7 @@ class Cancelled(NamedTuple):
 @kernel
 def cancel(segment: Segment, reading: Reading, trusted: Array, filters: Array) -> Cancelled:
     """The layers take part whose linear reading is `trusted` to its end. The others are interference."""
-    which, count = np.empty(len(trusted), np.int64), 0
+    which, count = indices(len(trusted)), 0
     for m, layer in enumerate(segment.layers):
         if trusted[m] and not layer.lost and reading.rows[m].lost == len(segment.known):
             which[count], count = m, count + 1
@@ -46,10 +44,10 @@ def cancel(segment: Segment, reading: Reading, trusted: Array, filters: Array) -
     room = min(length // _SYMBOLS_PER_INPUT - inputs - count, _MOST_NEIGHBOURS)
     if not (0 < count <= MOST_LAYERS and room >= 0 and _may_win(segment, reading, which[:count], filters)):
         return nothing
+    if not _has_a_clear_layer(segment, reading, which[:count]):
+        return nothing
     linear = linear_of(segment, reading, which[:count])
-    if sum_of(linear.weights) < _SYMBOLS_PER_INPUT * (inputs + count) or not _has_a_clear_layer(
-        segment, reading, linear
-    ):
+    if sum_of(linear.weights) < _SYMBOLS_PER_INPUT * (inputs + count):
         return nothing
     rows = adjoint(with_constant(segment.samples, record.constant * filters[:, inputs].any()))
     beliefs, used = iterate(segment, linear, rows, _LOADING * record.gamma * length, room // (2 * count))
@@ -73,10 +71,8 @@ def _may_win(segment: Segment, reading: Reading, which: Array, filters: Array) -
     errors, weights = matrix(len(which), length), matrix(len(which), filters.shape[1])
     for k, m in enumerate(which):
         assign(weights[k : k + 1], filters[m : m + 1], 1.0)
-        assign(errors[k : k + 1], columns(reading.estimates[m : m + 1], lead, lead + length), 1 / reading.rows[m].gain)
-        targets = reading.targets[m, lead:]
-        for i in range(length):
-            errors[k, i] -= targets[i]
+        assign(errors[k], reading.estimates[m, lead:], -1 / reading.rows[m].gain)
+        add_to(errors[k], reading.targets[m, lead:])
         for i in range(length * reading.rows[m].uneven):
             errors[k, i] = scaled(errors[k, i], weight_at(reading, m, lead + i))
     if len(which) > 1:
@@ -112,10 +108,10 @@ def _wins(segment: Segment, linear: Linear, beliefs: Beliefs, used: Array, k: in
 
 
 @kernel
-def _has_a_clear_layer(segment: Segment, reading: Reading, linear: Linear) -> bool:
+def _has_a_clear_layer(segment: Segment, reading: Reading, which: Array) -> bool:
     """Where every error rivals its signal, decisions may settle on an echo or a blend of layers, and pass by luck."""
     clear = False
-    for k, m in enumerate(linear.layers):
-        snr = linear.powers[k] / reading.rows[m].variance
-        clear |= snr > HIT or (snr > 1 and (len(linear.layers) == 1 or trust_of(segment, reading, m) > FULL_TRUST))
+    for m in which:
+        snr = alphabet_for(segment, m).power / reading.rows[m].variance
+        clear |= snr > HIT or (snr > 1 and (len(which) == 1 or trust_of(segment, reading, m) > FULL_TRUST))
     return clear

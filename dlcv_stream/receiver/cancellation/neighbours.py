@@ -5,20 +5,23 @@ A linear equalizer that has noise to trade against interference leaves errors th
 
 import math
 
-import numpy as np
-
 from ...compiled.functions import load_parts, store_parts
 from ...compiled.jit import kernel
-from ...compiled.lanes import WIDTH, load_some, splat, times_i, total
+from ...compiled.lanes import WIDTH, load, load_some, splat, times_i, total
 from ...compiled.matrices import (
     TINY,
     Array,
     adjoint,
+    blank,
     copy_columns,
     energy,
     hermitian_product,
+    indices,
     loaded_inverse,
     matrix,
+    padded,
+    plus_multiples,
+    resized,
     vector,
 )
 from ..chance import EXACT, surprise
@@ -51,31 +54,33 @@ def evidence_along(error: Array, linear_error: Array, decided: Array) -> Array:
     """
     length = error.shape[1]
     evidence, power = vector(min(REACH, length // _SHARE)), energy(error) / length + TINY
-    for reference, symmetric in ((linear_error, True), (decided, False)):
-        scale = 1 / (power * energy(reference) + TINY)
-        for k in range(len(evidence)):
-            shared = _shared(error, reference, k + 1)
-            if symmetric:  # a lag's two sides are nearly one number, so chance varies more
-                evidence[k] = (shared + 1 / scale) * scale
-            else:
-                evidence[k] = max(evidence[k], (shared + _shared(reference, error, k + 1)) * scale)
+    near, far = 1 / (power * energy(linear_error) + TINY), 1 / (power * energy(decided) + TINY)
+    within = _shared(error, linear_error, len(evidence))
+    before, after = _shared(error, decided, len(evidence)), _shared(decided, error, len(evidence))
+    for k in range(len(evidence)):  # within the taps a lag's two sides are nearly one number, so chance varies more
+        evidence[k] = max(within[k] * near + 1, (before[k] + after[k]) * far)
     return evidence
 
 
 @kernel
-def _shared(later: Array, earlier: Array, lag: int) -> float:
-    along = across = splat(0.0)
-    count = 2 * (later.size - lag)
-    for i in range(0, count, WIDTH):
-        a, b = load_some(later, 2 * lag + i, count - i), load_some(earlier, i, count - i)
-        along, across = along + a * b, across + a * times_i(b)
-    return total(along) ** 2 + total(across) ** 2
+def _shared(later: Array, earlier: Array, lags: int) -> Array:
+    """|Σ later[i + lag]·conj(earlier[i])|² for each lag from 1, four at a time."""
+    out, count, ahead = blank(padded(lags)), 2 * later.size, resized(later, 1, later.size + lags + 2 * WIDTH)
+    for k in range(0, lags, 4):
+        along = across = (splat(0.0), splat(0.0), splat(0.0), splat(0.0))
+        for i in range(0, count - 2 * k, WIDTH):
+            at, strip = i + 2 * k, load_some(earlier, i, count - i)
+            shifts = load(ahead, at + 2), load(ahead, at + 4), load(ahead, at + 6), load(ahead, at + 8)
+            along, across = plus_multiples(along, shifts, strip), plus_multiples(across, shifts, times_i(strip))
+        for j in range(4):
+            out[k + j] = total(along[j]) ** 2 + total(across[j]) ** 2
+    return out
 
 
 @kernel
 def with_proven(lags: Array, evidence: Array, price: float, most: int) -> Array:
     """The `lags`, and the strongest others whose evidence is beyond chance. That is overwritten."""
-    out, count = np.empty(max(most, len(lags)), np.int64), len(lags)
+    out, count = indices(max(most, len(lags))), len(lags)
     for k, lag in enumerate(lags):
         out[k], evidence[lag - 1] = lag, 0.0
     while count < most and is_proven(evidence, price):

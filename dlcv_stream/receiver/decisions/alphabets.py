@@ -4,17 +4,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...compiled.functions import exp, log
+from ...compiled.functions import exp, log, rounded
 from ...compiled.jit import inlined, kernel
-from ...compiled.lanes import Lanes, larger, smaller, splat
-from ...compiled.matrices import Array, scaled
+from ...compiled.lanes import Lanes, below, larger, least, smaller, splat
+from ...compiled.matrices import Array, scaled, times
 from ...constellations import layer_points
 from ..state import record
 
 _SHAPE = record(
-    points=int, square=bool, power=float, peak=float, spread=float, spacing=float, order=int, line=complex, moment=float
+    points=int,
+    square=bool,
+    step=float,
+    power=float,
+    peak=float,
+    spread=float,
+    spacing=float,
+    order=int,
+    line=complex,
+    moment=float,
 )
 CLUSTERED = 1 / 32  # of the squared spacing: an error that leaves no doubt. Spinning 8-PSK, the closest call, has 1/23.
+_APART = 9.0  # nats between neighbouring levels: the third nearest then has a share under 1e-4
 _LINE = 0.3  # of its greatest possible size: a weaker spectral line would need too many symbols
 
 
@@ -33,6 +43,7 @@ class Alphabet(NamedTuple):
 
     points: Array
     square: bool
+    step: float  # between the levels, where they lie evenly about 0; else 0
     power: float
     peak: float  # the power of the outermost point
     spread: float  # the variance of |x|²/power
@@ -49,7 +60,7 @@ def alphabets_of(constellation: Any) -> Alphabets:
     shapes = np.zeros(len(layers), _SHAPE)
     for i, (values, whole) in enumerate(zip(listed, layers, strict=True)):
         points[i, : len(values)] = values
-        shapes[i] = len(values), len(values) < len(whole), *_figures(whole)
+        shapes[i] = len(values), len(values) < len(whole), _step(values, whole), *_figures(whole)
     return Alphabets(points, shapes)
 
 
@@ -68,6 +79,12 @@ def check_bits(alphabets: Alphabets) -> None:
 def most_bits(alphabets: Alphabets) -> int:
     """In a symbol of any layer."""
     return max(((count.bit_length() - 1) * (1 + square) for count, square, *_ in alphabets.shapes.tolist()), default=0)
+
+
+def _step(levels: np.ndarray, points: np.ndarray) -> float:
+    step = float(np.ptp(levels.real)) / (len(levels) - 1)
+    even = step * (np.arange(len(levels)) - (len(levels) - 1) / 2)
+    return step * (len(levels) < len(points) and np.allclose(np.sort(levels.real), even, 1e-6, 0))
 
 
 def _figures(points: np.ndarray) -> tuple[Any, ...]:
@@ -95,14 +112,13 @@ def alphabet_of(alphabets: Alphabets, layer: int, unit: float) -> Alphabet:
     which = layer % len(alphabets.shapes)
     shape = alphabets.shapes[which]
     points = alphabets.points[which, : shape.points]
+    line = shape.line
     if unit != 1:
-        points = points.copy()
-        for p in range(len(points)):
-            points[p] = scaled(points[p], unit)
+        points, line = times(points.reshape(1, -1), unit)[0], scaled(line, unit**shape.order)
     area = unit * unit
     power, peak, spacing, moment = area * shape.power, area * shape.peak, area * shape.spacing, area * shape.moment
-    line = scaled(shape.line, unit**shape.order)
-    return Alphabet(points, shape.square, power, peak, shape.spread, spacing, shape.order, line, moment)
+    step = unit * shape.step
+    return Alphabet(points, shape.square, step, power, peak, shape.spread, spacing, shape.order, line, moment)
 
 
 @inlined
@@ -123,6 +139,28 @@ def distances(real: Lanes, imag: Lanes, point: complex, square: bool) -> tuple[L
 @inlined
 def posterior(real: Lanes, imag: Lanes, sharpness: Lanes, alphabet: Alphabet) -> tuple[Lanes, ...]:
     """x's mean (real, imaginary) and variance, log mean exp(−sharpness·distance²), and the least distance²."""
+    levels, step = len(alphabet.points), alphabet.step
+    if not (step and (levels == 2 or least(sharpness) * step * step > _APART)):
+        return _among_all(real, imag, sharpness, alphabet)
+    mean_real, doubt, mass, nearest = _between_two(real, sharpness, step, levels)
+    mean_imag, doubt_up, mass_up, near_up = _between_two(imag, sharpness, step, levels)
+    likelihood = log(mass * mass_up * (1 / levels**2)) - (nearest + near_up) * sharpness
+    return mean_real, mean_imag, doubt + doubt_up, likelihood, nearest + near_up
+
+
+@inlined
+def _between_two(value: Lanes, sharpness: Lanes, step: float, levels: int) -> tuple[Lanes, ...]:
+    """On one axis, from its two nearest levels: the mean, the variance, their mass, and the least distance²."""
+    middle = step * smaller(larger(rounded(value * (1 / step)), 1 - levels // 2), levels // 2 - 1)
+    side = 1.0 - 2.0 * below(value, middle)
+    distance = side * (value - middle)
+    like, miss = exp(-2 * step * distance * sharpness), distance - step / 2
+    share = like / (1.0 + like)
+    return middle + side * step * (0.5 - share), step * step * share * (1.0 - share), 1.0 + like, miss * miss
+
+
+@inlined
+def _among_all(real: Lanes, imag: Lanes, sharpness: Lanes, alphabet: Alphabet) -> tuple[Lanes, ...]:
     points, square = alphabet.points, alphabet.square
     near_across, near_up = distances(real, imag, points[0], square)
     for p in range(1, len(points)):

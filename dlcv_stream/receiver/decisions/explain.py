@@ -12,7 +12,7 @@ from .lock import expected_lock
 from .model import Reading, Segment, alphabet_for, anchor_of, copy_row, draw_line
 from .offset import offset_price, search_data
 from .refit import SETTLED, refit
-from .score import ENTER, is_hit, least_error, unhit, witnesses
+from .score import ENTER, count_unhit, is_hit, least_error, witnesses
 from .steps import propose_steps
 from .wander import follow, wanders
 from .weights import renewals
@@ -103,7 +103,7 @@ def _wins(
     if attempt.looping:
         follow(segment, reading, spare, alphabet, attempt.offset, attempt.variance, hits)
     refit(segment, reading, spare, alphabet, SETTLED)
-    if attempt.looping and sum_of(unhit(segment, reading, spare)) < _LEAST_FOLLOWED * (length - sum_of(segment.known)):
+    if attempt.looping and count_unhit(segment, reading, spare) < _LEAST_FOLLOWED * (length - sum_of(segment.known)):
         return False
     if not _standing(segment, reading, spare) > _standing(segment, reading, row) + SETTLED:
         return False

@@ -7,12 +7,14 @@ a tone all fit. Only the pilots and the layers' independence tell them apart.
 import math
 from typing import Any
 
+from ...compiled.functions import load_parts, store_parts
 from ...compiled.jit import inlined, kernel
+from ...compiled.lanes import WIDTH, load_some, splat, total
 from ...compiled.matrices import TINY, Array, abs2, adjoint, hermitian_product, matrix, sum_of, vector
 from ..chance import DOUBT, ENOUGH, HIT, PRICE, SLACK, exceeds
 from .alphabets import CLUSTERED
 from .model import Reading, Segment, alphabet_for
-from .score import BEST_STRETCH, least_error, weight_at, witnesses
+from .score import BEST_STRETCH, least_error, unknown_at, weight_at, weights_at, witnesses
 
 OWN, ASKEW, FOREIGN = 1.0, 0.0, -1.0
 
@@ -34,9 +36,11 @@ def own_layers(segment: Segment, reading: Reading) -> Array:
     start = max(len(segment.known) - _COMPARED - 1, 0)
     steps = matrix(layers, len(segment.known) - start - 1)
     for m in range(layers):
-        for i in range(steps.shape[1]):
-            step = reading.symbols[m, start + i + 1] - reading.symbols[m, start + i]
-            steps[m, i] = step * weight_at(reading, m, start + i) * weight_at(reading, m, start + i + 1)
+        for i in range(0, steps.shape[1], WIDTH):
+            count, row = steps.shape[1] - i, reading.symbols[m, start:]
+            (a, b), (c, d) = load_parts(row, i + 1, count), load_parts(row, i, count)
+            weight = weights_at(reading, m, start + i) * weights_at(reading, m, start + i + 1)
+            store_parts(steps[m], i, weight * (a - c), weight * (b - d), count)
     shared = hermitian_product(steps, adjoint(steps))
     for m in range(layers):
         for other in range(layers):
@@ -51,20 +55,33 @@ def own_layers(segment: Segment, reading: Reading) -> Array:
 @kernel
 def _agrees_with_pilots(segment: Segment, reading: Reading, layer: int) -> tuple[bool, float]:
     """Whether the pilots come out as they were sent, and their mean error."""
-    this, alphabet, shared = reading.rows[layer], alphabet_for(segment, layer), 0j
-    sent = errors = pilot_level = data_level = data_count = decided = 0.0
-    if not segment.witness.any():
+    this, alphabet, length = reading.rows[layer], alphabet_for(segment, layer), len(segment.known)
+    if not sum_of(segment.witness):
         return True, 0.0
     witness = witnesses(segment, reading, layer) if this.uneven else segment.witness
-    for i in range(len(segment.known)):
-        if witness[i]:
-            pilot = segment.sent[layer, i]
-            sent, shared = sent + abs2(pilot), shared + reading.symbols[layer, i] * pilot.conjugate()
-            errors, pilot_level = errors + reading.errors[layer, i], pilot_level + reading.track[layer, i].real
-        elif not segment.known[i]:
-            weight = weight_at(reading, layer, i)
-            data_count, decided = data_count + weight, decided + reading.masses[layer, i]
-            data_level += weight * reading.track[layer, i].real
+    powers = along = across = misses = pilot_levels = data_levels = data_counts = masses = splat(0.0)
+    for i in range(0, length, WIDTH):
+        at, left = layer * length + i, length - i
+        (a, b), (c, d) = load_parts(reading.symbols, at, left), load_parts(segment.sent, at, left)
+        pilot, unknown, level = (
+            load_some(witness, i, left),
+            unknown_at(segment, i),
+            load_parts(reading.track, at, left)[0],
+        )
+        powers, misses = powers + pilot * (c * c + d * d), misses + pilot * load_some(reading.errors, at, left)
+        along, across = along + pilot * (a * c + b * d), across + pilot * (b * c - a * d)
+        weight, masses = unknown * weights_at(reading, layer, i), masses + unknown * load_some(reading.masses, at, left)
+        pilot_levels, data_levels, data_counts = (
+            pilot_levels + pilot * level,
+            data_levels + weight * level,
+            data_counts + weight,
+        )
+    sent, shared, errors, data_count = (
+        total(powers),
+        complex(total(along), total(across)),
+        total(misses),
+        total(data_counts),
+    )
     if not sent:
         return True, 0.0
     count = sum_of(witness)
@@ -75,8 +92,10 @@ def _agrees_with_pilots(segment: Segment, reading: Reading, layer: int) -> tuple
     if unlike or not shared.real > 0 or (beyond_chance and (turned or shared.real < _NEARER * sent)):
         return False, errors / count
     # The data may be at another level than the pilots, if its decisions then have the constellation's power.
-    stretch = 2 * (math.log(shared.real / sent) + pilot_level / count - data_level / (data_count + TINY))
-    excess = math.log(decided / (alphabet.power * data_count + TINY) + TINY)
+    stretch = 2 * (
+        math.log(shared.real / sent) + total(pilot_levels) / count - total(data_levels) / (data_count + TINY)
+    )
+    excess = math.log(total(masses) / (alphabet.power * data_count + TINY) + TINY)
     stretched = abs(stretch) > math.log(SLACK) and (stretch / 2) ** 2 * sent > PRICE * this.variance
     return not (stretched and abs(excess - stretch) < _NEARER * abs(stretch)), errors / count
 

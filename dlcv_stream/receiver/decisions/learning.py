@@ -3,12 +3,14 @@
 from ...compiled.jit import kernel
 from ...compiled.matrices import (
     Array,
-    matrix,
+    add_to,
+    columns,
+    ones,
     resized,
-    scaled,
+    times,
     vector,
 )
-from ...loading.spectrum import Sums
+from ...loading.spectrum import Sums, scale_columns
 from ..chance import PRICE
 from ..effort import is_spent
 from .constant import constant_may_win, with_constant
@@ -25,15 +27,14 @@ def learn(segment: Segment, first: Reading, start: Start) -> Learned:
     best, targets, roots = regress(segment, inputs, copy_of(first), start)
     if len(inputs) < FEWEST or is_spent(segment.link[0]):
         return best
-    if not start.uses_constant and constant_may_win(best.fit, targets, roots, _variances(best.reading)):
+    constant = scale_columns(ones(1, len(roots)), roots)
+    if not start.uses_constant and constant_may_win(best.fit, targets, constant, _variances(best.reading)):
         wider = with_constant(segment.samples, start.constant)
         trial = regress(segment, wider, copy_of(best.reading), start)
         if _total_score(segment, trial[0].reading) > _total_score(segment, best.reading) + PRICE:
             (best, targets, roots), inputs = trial, wider
-    errors = matrix(len(targets), targets.shape[1])
-    for m in range(len(errors)):
-        for i, estimate in enumerate(best.reading.estimates[m, segment.lead :]):
-            errors[m, i] = scaled(estimate, roots[0, i].real) - targets[m, i]
+    errors = scale_columns(columns(best.reading.estimates[:-1], segment.lead, len(segment.known)), roots)
+    add_to(errors, times(targets, -1.0))
     return _with_slopes(segment, inputs, best, start) if slope_may_win(best.fit, errors) else best
 
 

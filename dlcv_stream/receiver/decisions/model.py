@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...compiled.functions import cis, exp, load_parts, store_parts
+from ...compiled.functions import cis, exp, load_parts, product_of, store_parts
 from ...compiled.jit import inlined, kernel
-from ...compiled.lanes import WIDTH
+from ...compiled.lanes import WIDTH, Lanes, counting, splat
 from ...compiled.matrices import Array, assign, matrix, times
 from ...compiled.precision import Signal
 from ...loading.choose import Fit, Rule
@@ -181,18 +181,37 @@ def anchor_of(segment: Segment, layer: int) -> float:
 @kernel
 def draw_line(track: Array, layer: Any, anchor: float, offset: float) -> None:
     """The track that was carried, with this offset."""
-    for i in range(len(track)):
-        track[i] = complex(layer.level, layer.phase + offset * (i - anchor))
+    level, phase = splat(layer.level), layer.phase + offset * (counting() - anchor)
+    for i in range(0, len(track), WIDTH):
+        store_parts(track, i, level, phase + offset * i, len(track) - i)
+
+
+@inlined
+def track_of(reading: Reading, row: int) -> Array:
+    """The row's track; or, where that stands still, its one value."""
+    this, track = reading.rows[row], reading.track[row]
+    return track if this.wanders or this.stepped or track[0] != track[-1] else track[:1]
+
+
+@inlined
+def factors_at(track: Array, index: int, sign: float) -> tuple[Lanes, Lanes, Lanes]:
+    """The size, cosine and sine of exp(sign·track) for eight symbols. A track of one value holds for all."""
+    level, phase = load_parts(track, index, len(track) - index)
+    if len(track) == 1:
+        level, phase = splat(track[0].real), splat(track[0].imag)
+    cos, sin = cis(sign * phase)
+    return exp(sign * level), cos, sin
 
 
 @kernel
 def turn(values: Array, track: Array, sign: float) -> None:
     """values *= exp(sign·track), for one row."""
+    size = cos = sin = splat(0.0)
     for i in range(0, len(values), WIDTH):
-        count = len(values) - i
-        (real, imag), (level, phase) = load_parts(values, i, count), load_parts(track, i, count)
-        (cos, sin), size = cis(sign * phase), exp(sign * level)
-        store_parts(values, i, size * (real * cos - imag * sin), size * (real * sin + imag * cos), count)
+        if i < len(track):
+            size, cos, sin = factors_at(track, i, sign)
+        real, imag = product_of(load_parts(values, i, len(values) - i), (size * cos, size * sin))
+        store_parts(values, i, real, imag, len(values) - i)
 
 
 @kernel

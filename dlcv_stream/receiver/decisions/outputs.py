@@ -5,11 +5,15 @@ import math
 from typing import Any
 
 from ...compiled.jit import kernel
+from ...compiled.lanes import WIDTH, load_some, store
 from ...compiled.matrices import (
     TINY,
     Array,
     abs2,
-    blank,
+    assign,
+    copy_columns,
+    filled,
+    indices,
     matrix,
     scaled,
     sum_of,
@@ -28,6 +32,7 @@ from .model import (
     anchor_of,
     draw_line,
     phase_error,
+    track_of,
     turn,
 )
 from .wander import run_on
@@ -54,14 +59,12 @@ def put_out(
     """
     layers, lead, length = segment.layers, segment.lead, len(segment.known)
     symbols, line = matrix(len(layers), length - lead - int(sum_of(segment.known))), matrix(1, length)[0]
-    tail = 0
-    while tail < min(TAIL, length) and not segment.known[length - 1 - tail]:
-        tail += 1
+    runs = _runs_of_data(segment)
+    tail = min(TAIL, length - runs[-2] + lead * (runs[-2] == lead)) * (runs[-1] == length)
     contradicts, own = False, trusted if trusted.all() else own_layers(segment, reading)
     for m, layer in enumerate(layers):
-        row, power, variances = reading.rows[m], alphabet_for(segment, m).power, blank(length)
-        layer.data_power = power
-        variances.fill(row.variance)
+        row, power = reading.rows[m], alphabet_for(segment, m).power
+        layer.data_power, variances = power, filled(length, row.variance)
         for i in range(length if row.uneven else 0):
             variances[i] = reading.variances[m, i]
         track, gain, offset = reading.track[m], row.gain, row.offset
@@ -76,12 +79,15 @@ def put_out(
         contradicts |= foreign or layer.lost or (row.stepped and _has_moved(reading.track[m], layer.level))
 
         if not start:
-            out.gains[m], out.phases[m] = gain, track[lead + segment.known[lead:].argmin()]
-        estimates, count = times(reading.estimates[m : m + 1], out.gains[m] / gain)[0], 0
-        turn(estimates, track, -1.0)
-        for i in range(lead, length):  # close the gaps that the pilots leave
-            if not segment.known[i]:
-                symbols[m, count], variances[count], count = estimates[i], variances[i], count + 1
+            out.gains[m], out.phases[m] = gain, track[runs[0]]
+        estimates, count = times(reading.estimates[m : m + 1], out.gains[m] / gain), 0
+        turn(estimates[0], track_of(reading, m) if trusted[m] else track, -1.0)
+        for k in range(0, len(runs), 2):  # close the gaps that the pilots leave
+            first, size = runs[k], runs[k + 1] - runs[k]
+            copy_columns(symbols[m : m + 1], count, estimates, first, size)
+            for i in range(0, size, WIDTH):
+                store(variances, count + i, load_some(variances, first + i, size - i), size - i)
+            count += size
         out.offsets[m] += share * offset
         out.noise_vars[m] += share * sum_of(variances[:count]) / count
         for i in range(count if out.variances.shape[1] else 0):
@@ -93,9 +99,10 @@ def put_out(
             if out.variances.shape[1]:
                 out.variances[m, start + count + i] = variances[count - 1]
 
-        for i in range(length - tail, length):  # at the last level, so that no step is found twice
-            size = math.exp(track[-1].real - track[i].real) if row.stepped or row.wanders else 1.0
-            state.tails[link, m, i - length + tail] = scaled(reading.estimates[m, i], size / gain)
+        kept = state.tails[link, m, :tail]
+        assign(kept, reading.estimates[m, length - tail :], 1 / gain)
+        for i in range(tail * (row.stepped or row.wanders)):  # at the last level, so that no step is found twice
+            kept[i] = scaled(kept[i], math.exp(track[-1].real - track[length - tail + i].real))
         if trusted[m]:
             _carry(layer, row, track, tail, power)
         else:
@@ -106,6 +113,18 @@ def put_out(
     write(out.symbols, start, symbols)
     write(out.symbols, start + symbols.shape[1], spare)
     return contradicts
+
+
+@kernel
+def _runs_of_data(segment: Segment) -> Array:
+    """The columns at which each run of new data starts and stops, in turn."""
+    edges, count = indices(2 * int(sum_of(segment.known)) + 2), 0
+    for i in range(segment.lead, len(segment.known)):
+        if segment.known[i] == count % 2:
+            edges[count], count = i, count + 1
+    if count % 2:
+        edges[count], count = len(segment.known), count + 1
+    return edges[:count]
 
 
 @kernel

@@ -2,18 +2,18 @@
 
 import math
 
-from ...compiled.functions import cis, load_parts, store_parts
+from ...compiled.functions import cis, load_parts, product_of, store_parts
 from ...compiled.jit import kernel
-from ...compiled.lanes import WIDTH, load_some, splat, total
-from ...compiled.matrices import TINY, Array, abs2, blank, sum_of, vector
+from ...compiled.lanes import WIDTH, counting, load_some, splat, store, total
+from ...compiled.matrices import TINY, Array, blank, sum_of, vector
 from ..chance import ENOUGH, HIT, PRICE, stands_out, topped_up
 from ..effort import charge_pass, is_spent
 from ..quality import ROUNDING
 from .alphabets import CLUSTERED, Alphabet
 from .lock import check_lock
-from .model import Reading, Segment, anchor_of
+from .model import Reading, Segment, anchor_of, track_of
 from .offset import with_belief
-from .score import decide, unhit, weigh
+from .score import decide, unhit_at, unknown_at, weigh
 from .steps import refit_steps
 from .wander import smooth
 from .weights import FULL_TRUST, trust_of
@@ -39,7 +39,7 @@ def refit(segment: Segment, reading: Reading, row: int, alphabet: Alphabet, enou
         errors = reading.errors[row]
         # Errors far above the expected may have a few good symbols among them, which must not be given up.
         far_above = sum_of(errors) > HIT * this.variance * len(errors)
-        if uneven or far_above or stands_out(errors.copy(), segment.axes, False):
+        if uneven or far_above or stands_out(errors, segment.axes, False):
             this.uneven = True
             weigh(segment, reading, row, alphabet)
             decide(segment, reading, row, alphabet)
@@ -71,11 +71,15 @@ def _refit_variance(
 
     Returns the nats that all this gains.
     """
-    this, mass, squares, errors, power = reading.rows[row], TINY, TINY, 0.0, 0.0
-    for i, weight in enumerate(unhit(segment, reading, row)):
-        mass, squares = mass + weight, squares + weight * weight
-        errors, power = errors + weight * reading.errors[row, i], power + weight * abs2(reading.symbols[row, i])
-    count = mass * mass / squares
+    this, length = reading.rows[row], len(segment.known)
+    masses = squares = wholes = powers = splat(0.0)
+    for i in range(0, length, WIDTH):
+        at, weight = row * length + i, unhit_at(segment, reading, row, i)
+        (real, imag), error = load_parts(reading.symbols, at, length - i), load_some(reading.errors, at, length - i)
+        masses, squares = masses + weight, squares + weight * weight
+        wholes, powers = wholes + weight * error, powers + weight * (real * real + imag * imag)
+    mass, errors, power = total(masses) + TINY, total(wholes), total(powers)
+    count = mass * mass / (total(squares) + TINY)
     # An error cannot grow beyond the power that there is: lost samples are no noise.
     variance = growth * min(max(errors - gained, _MOST_SHRINKING * errors), max(power, mass * this.variance)) / mass
     variance = topped_up(variance, count, segment.layers[this.layer].variance, ENOUGH)
@@ -122,16 +126,20 @@ def _refit_phase(segment: Segment, reading: Reading, row: int) -> float:
     """A Newton step: doubtful decisions follow the track, and so pull at it less than its error deserves."""
     this, track, length = reading.rows[row], reading.track[row], len(segment.known)
     known, pulls, masses = segment.known, reading.pulls[row], reading.masses[row]
-    layer, squares, mass = segment.layers[this.layer], 0.0, TINY
-    for i in range(length):
-        squares, mass = squares + (1 - known[i]) * pulls[i].imag ** 2, mass + (1 - known[i]) * masses[i]
-    information = min(2 * squares / (this.variance * mass) + math.sqrt(ROUNDING), 1.0)  # of a sure decision's
+    layer, squares, mass = segment.layers[this.layer], splat(0.0), splat(TINY)
+    for i in range(0, length, WIDTH):
+        unknown, pull = unknown_at(segment, i), load_parts(pulls, i, length - i)[1]
+        squares, mass = squares + unknown * pull * pull, mass + unknown * load_some(masses, i, length - i)
+    # As a share of a sure decision's
+    information = min(2 * total(squares) / (this.variance * total(mass)) + math.sqrt(ROUNDING), 1.0)
     if this.doubt < this.variance / 2:  # mostly sure: few pulls may be small by luck
         information = max(information, 1 - this.doubt / this.variance)
     weights, weighted = blank(length), blank(length)
-    for i in range(length):
-        weights[i] = weight = (information + known[i] * (1 - information)) * masses[i]
-        weighted[i] = weight * track[i].imag + pulls[i].imag
+    for i in range(0, length, WIDTH):
+        count = length - i
+        weight = (information + load_some(known, i, count) * (1 - information)) * load_some(masses, i, count)
+        store(weights, i, weight, count)
+        store(weighted, i, weight * load_parts(track, i, count)[1] + load_parts(pulls, i, count)[1], count)
     if not segment.known.any():  # the carried phase stands in for the pilots
         gap = -anchor_of(segment, this.layer)
         carried = this.variance / (2 * (layer.phase_variance + gap * gap * layer.offset_variance) + TINY)
@@ -139,21 +147,20 @@ def _refit_phase(segment: Segment, reading: Reading, row: int) -> float:
     mean, slope, centre, spread = _line(weighted, weights)
     this.belief, this.precision = with_belief(layer, slope, 2 * spread / this.variance, float(length))
     this.offset = this.belief if this.belief**2 * this.precision > 2 * PRICE else 0.0
+    phases, targets, offset = weighted[:0], reading.targets[row], this.offset
     if this.wanders:
         phases, this.offset = _with_line(weighted, weights, mean, slope, centre, this.variance), slope
-    else:
-        phases = weighted
-        for i in range(length):
-            phases[i] = mean + this.offset * (i - centre)
-    moved = splat(0.0)
+    moved, still, turn = splat(0.0), not offset and len(track_of(reading, row)) == 1, (splat(1.0), splat(0.0))
     # The targets turn too, or the weights and the track would each chase the other's last phase.
     for i in range(0, length, WIDTH):
         count = length - i
         level, old = load_parts(track, i, count)
-        (real, imag), new = load_parts(reading.targets[row], i, count), load_some(phases, i, count)
-        cos, sin = cis(new - old)
+        new = load_some(phases, i, count) if len(phases) else mean + offset * (counting() + (i - centre))
+        if not (i and still):
+            turn = cis(new - old)
+        real, imag = product_of(load_parts(targets, i, count), turn)
         store_parts(track, i, level, new, count)
-        store_parts(reading.targets[row], i, real * cos - imag * sin, real * sin + imag * cos, count)
+        store_parts(targets, i, real, imag, count)
         moved += load_some(weights, i, count) * (new - old) * (new - old)
     return total(moved)
 
@@ -161,14 +168,20 @@ def _refit_phase(segment: Segment, reading: Reading, row: int) -> float:
 @kernel
 def _line(weighted: Array, weights: Array) -> tuple[float, float, float, float]:
     """Weighted least squares: the mean, the slope, and the weights' centre and second moment."""
-    mass, first, second, whole, moment, middle = TINY, 0.0, 0.0, 0.0, 0.0, len(weights) / 2
-    for i in range(len(weights)):
-        t = i - middle
-        mass, first, second = mass + weights[i], first + weights[i] * t, second + weights[i] * t * t
-        whole, moment = whole + weighted[i], moment + weighted[i] * t
+    length, middle = len(weights), len(weights) / 2
+    masses = firsts = seconds = wholes = moments = splat(0.0)
+    for i in range(0, length, WIDTH):
+        t, weight, value = (
+            counting() + (i - middle),
+            load_some(weights, i, length - i),
+            load_some(weighted, i, length - i),
+        )
+        masses, firsts, seconds = masses + weight, firsts + weight * t, seconds + weight * t * t
+        wholes, moments = wholes + value, moments + value * t
+    mass, first, whole = total(masses) + TINY, total(firsts), total(wholes)
     centre = first / mass
-    spread = max(second - first * centre, 0.0)
-    return whole / mass, (moment - whole * centre) / (spread + ROUNDING * mass), middle + centre, spread
+    spread = max(total(seconds) - first * centre, 0.0)
+    return whole / mass, (total(moments) - whole * centre) / (spread + ROUNDING * mass), middle + centre, spread
 
 
 @kernel

@@ -7,28 +7,28 @@ posterior means: an unreliable one only repeats what the weights already say, an
 import math
 from typing import NamedTuple
 
+from ...compiled.functions import load_parts, store_parts
 from ...compiled.jit import kernel
+from ...compiled.lanes import WIDTH, below, counting, load_some, splat, total
 from ...compiled.matrices import (
     TINY,
     Array,
-    abs2,
+    blank,
     columns,
     energy,
-    matrix,
     scale_rows,
-    scaled,
     sum_of,
     vector,
 )
 from ...loading.choose import FIXED, TEMPORAL, Fit, Rule, filters_of
 from ...loading.search import Choice
 from ...loading.spectrum import Spectrum, Sums, decompose, emptied, gram_of, project, scale_columns, sums_of
-from ...loading.temporal import TemporalProblem, leave_one_out, temporal_choice_between
+from ...loading.temporal import leave_one_out, temporal_choice_between, temporal_problem
 from ..chance import SLACK
 from ..effort import charge_fit, is_spent
 from .explain import explain
 from .model import Reading, Segment
-from .score import unhit
+from .score import unhit_at
 from .weights import FULL_TRUST, symbol_weights, trust_in, trust_of
 
 _MOST_ROUNDS = 12  # a jammer that the pilots never saw takes about six to null
@@ -61,7 +61,7 @@ class Learned(NamedTuple):
 @kernel
 def weighted_training(segment: Segment, reading: Reading, weights: Array) -> tuple[Array, Array]:
     """The new symbols' targets scaled by the roots of their weights, and those roots."""
-    roots = vector(len(weights))
+    roots = blank(len(weights))
     for i in range(len(roots)):
         roots[i] = math.sqrt(weights[i])
     return scale_columns(columns(reading.targets[:-1], segment.lead, len(segment.known)), roots), roots
@@ -69,14 +69,17 @@ def weighted_training(segment: Segment, reading: Reading, weights: Array) -> tup
 
 @kernel
 def regress(segment: Segment, inputs: Array, reading: Reading, start: Start) -> tuple[Learned, Array, Array]:
-    """Fit, explain the held-out estimates, and fit again until the decisions settle. `reading` is changed."""
+    """Fit, explain the held-out estimates, and fit again until the decisions settle. `reading` is changed.
+
+    Also returns what `weighted_training` gives.
+    """
     layers, length = len(segment.layers), len(inputs)
     weights, chosen_at, fresh = symbol_weights(segment, reading), 0.0, True
     (targets, roots), moved = weighted_training(segment, reading, weights), vector(layers)
     for turn in range(_MOST_ROUNDS):
         noise = _noise(reading, start.filters)
         if fresh:
-            samples = scale_rows(inputs, roots)
+            samples = scale_rows(inputs, roots) if sum_of(roots) < length else inputs
             gram, past = gram_of(samples), start.past
             spectrum = decompose(samples, past, gram)
         cross = project(spectrum, targets, past)
@@ -116,11 +119,9 @@ def regress(segment: Segment, inputs: Array, reading: Reading, start: Start) -> 
         weights = new_weights if fresh else weights
         targets, roots = weighted_training(segment, reading, weights)
     targets = weighted_training(segment, reading, weights)[0]
-    sums, row = sums_of(targets, samples, gram), matrix(1, length)
-    for i in range(length):
-        row[0, i] = roots[i]
+    sums = sums_of(targets, samples, gram)
     learned = Learned(reading, fit, filters_of(fit), Sums(sums.yy, sums.xy, sums.xx, sum_of(weights)), past.size > 0)
-    return learned, targets, row
+    return learned, targets, roots
 
 
 @kernel
@@ -131,9 +132,13 @@ def _movement(segment: Segment, reading: Reading, targets: Array, roots: Array) 
     """
     result = vector(len(segment.layers))
     for m, layer in enumerate(segment.layers):
-        latest, change, count = reading.targets[m, segment.lead :], 0.0, 0.0
-        for i, root in enumerate(roots):
-            change, count = change + abs2(scaled(latest[i], root) - targets[m, i]), count + root * root
+        latest, old, changes, counts = reading.targets[m, segment.lead :], targets[m], splat(0.0), splat(0.0)
+        for i in range(0, len(roots), WIDTH):
+            left = len(roots) - i
+            root, (a, b), (c, d) = load_some(roots, i, left), load_parts(latest, i, left), load_parts(old, i, left)
+            real, imag = a * root - c, b * root - d
+            changes, counts = changes + (real * real + imag * imag), counts + root * root
+        change, count = total(changes), total(counts)
         pace = max(trust_of(segment, reading, m), FULL_TRUST) ** 2
         result[m] = change / (count * min(reading.rows[m].variance, layer.expected) * pace + TINY)
     return result
@@ -161,7 +166,7 @@ def _noise(reading: Reading, filters: Array) -> float:
 @kernel
 def _choose(spectrum: Spectrum, cross: Array, targets: Array, near: float, rule: Rule) -> Choice:
     stride = max(min(targets.size // _SCORED, targets.shape[1] // FEWEST), 1)
-    problem = TemporalProblem(spectrum, cross, targets, stride)
+    problem = temporal_problem(spectrum, cross, targets, stride)
     centre = min(near, spectrum.values[0])
     return temporal_choice_between(problem, centre / _WINDOW, centre * _WINDOW, rule.shrinkage)
 
@@ -169,20 +174,28 @@ def _choose(spectrum: Spectrum, cross: Array, targets: Array, near: float, rule:
 @kernel
 def _replace_estimates(segment: Segment, reading: Reading, layer: int, weighted: Array, roots: Array) -> None:
     """Put in new estimates, and move the gain and the variance by what these show against the present targets."""
-    this, z, lead = reading.rows[layer], reading.estimates[layer], segment.lead
-    old_shared = new_shared = old_power = new_power = sent = count = 0.0
-    old, targets, weights = z[lead:], reading.targets[layer, lead:], unhit(segment, reading, layer)[lead:]
-    for i in range(len(old)):
-        weight, target, new = weights[i], targets[i], scaled(weighted[i], 1 / roots[i])
-        old_shared += weight * (old[i].real * target.real + old[i].imag * target.imag)
-        new_shared += weight * (new.real * target.real + new.imag * target.imag)
-        old_power, new_power = old_power + weight * abs2(old[i]), new_power + weight * abs2(new)
-        sent, count, old[i] = sent + weight * abs2(target), count + weight, new
+    this, lead = reading.rows[layer], segment.lead
+    estimates, targets = reading.estimates[layer, lead:], reading.targets[layer, lead:]
+    old_shares = new_shares = old_powers = new_powers = powers = counts = splat(0.0)
+    for i in range(0, len(roots), WIDTH):
+        left, weight = len(roots) - i, unhit_at(segment, reading, layer, lead + i)
+        (a, b), (c, d), (x, y) = (
+            load_parts(estimates, i, left),
+            load_parts(weighted, i, left),
+            load_parts(targets, i, left),
+        )
+        inverse = 1.0 / (load_some(roots, i, left) + below(left - 1, counting()))
+        c, d = c * inverse, d * inverse
+        store_parts(estimates, i, c, d, left)
+        old_shares, new_shares = old_shares + weight * (a * x + b * y), new_shares + weight * (c * x + d * y)
+        old_powers, new_powers = old_powers + weight * (a * a + b * b), new_powers + weight * (c * c + d * d)
+        powers, counts = powers + weight * (x * x + y * y), counts + weight
+    old_shared, new_shared, sent, count = total(old_shares), total(new_shares), total(powers), total(counts)
     # The tail stays as it was, and so holds back what a few new symbols would make of gain and variance.
     tail_shared, tail_errors = lead * this.gain * sent / (count + TINY), lead * this.variance
     if old_shared > 0 and new_shared > 0:
         ratio, doubt = (new_shared + tail_shared) / (old_shared + tail_shared), count * this.doubt + sent + tail_errors
-        before = old_power / this.gain**2 - 2 * old_shared / this.gain + doubt
+        before = total(old_powers) / this.gain**2 - 2 * old_shared / this.gain + doubt
         this.gain *= ratio
-        after = new_power / this.gain**2 - 2 * new_shared / this.gain + doubt
+        after = total(new_powers) / this.gain**2 - 2 * new_shared / this.gain + doubt
         this.variance *= after / before if min(before, after) > 0 else 1.0

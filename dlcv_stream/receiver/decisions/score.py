@@ -6,13 +6,13 @@ moves among seven variances, each a fixed multiple of the last, and *astray*: an
 
 import math
 
-from ...compiled.functions import cis, exp, load_parts, log, store_parts
+from ...compiled.functions import exp, load_parts, log, store_parts
 from ...compiled.jit import inlined, kernel
 from ...compiled.lanes import WIDTH, Lanes, below, counting, larger, load, load_some, most, smaller, splat, store, total
 from ...compiled.matrices import TINY, Array, abs2, blank, sum_of
 from ..chance import ENOUGH, HIT
 from .alphabets import Alphabet, posterior
-from .model import Reading, Segment
+from .model import Reading, Segment, factors_at, track_of
 
 ENTER, LEAVE = 1e-3, 0.05  # the prior: one symbol in a thousand starts a stretch that is hit, of twenty on average
 BEST_STRETCH = 32  # symbols, which measure an error to about 1 dB
@@ -24,25 +24,21 @@ def decide(segment: Segment, reading: Reading, row: int, alphabet: Alphabet) -> 
     """Fill in the row's symbols, targets, pulls, masses and errors; and its score, unless it is uneven."""
     this, length = reading.rows[row], len(segment.known)
     score = doubts = unknowns = powers = misses = splat(0.0)
-    level, phase = load_parts(reading.track, row * length, 1)
-    still = not (this.wanders or this.stepped) and reading.track[row, 0] == reading.track[row, -1]
-    (cos, sin), size = cis(splat(total(phase))), exp(splat(total(level)))
+    track, gain, variance, uneven = track_of(reading, row), this.gain, this.variance, this.uneven
+    size = cos = sin = inverse = weight = splat(1.0)
+    sharpness, first = segment.axes / variance, this.layer * length
     for i in range(0, length, WIDTH):
         at, count = row * length + i, length - i
         inside, known = below(counting(), count), load_some(segment.known, i, count)
         z_real, z_imag = load_parts(reading.estimates, at, count)
-        if not still:
-            level, phase = load_parts(reading.track, at, count)
-            (cos, sin), size = cis(phase), exp(level)
-        inverse = 1.0 / (size * this.gain)
+        if i < len(track):
+            size, cos, sin = factors_at(track, i, 1.0)
+            inverse = 1.0 / (size * gain)
         real, imag = inverse * (z_real * cos + z_imag * sin), inverse * (z_imag * cos - z_real * sin)
-        weight = splat(1.0)
-        if this.uneven:
-            weight = this.variance / (load_some(reading.variances, at, count) + (1.0 - inside))
-        mean_real, mean_imag, doubt, likelihood, nearest = posterior(
-            real, imag, weight * (segment.axes / this.variance), alphabet
-        )
-        sent_real, sent_imag = load_parts(segment.sent, this.layer * length + i, count)
+        if uneven:
+            weight = variance / (load_some(reading.variances, at, count) + (1.0 - inside))
+        mean_real, mean_imag, doubt, likelihood, nearest = posterior(real, imag, weight * sharpness, alphabet)
+        sent_real, sent_imag = load_parts(segment.sent, first + i, count)
         unknown = inside - known
         mean_real, mean_imag, doubt = unknown * mean_real + sent_real, unknown * mean_imag + sent_imag, unknown * doubt
         score, doubts, unknowns = score + unknown * likelihood, doubts + doubt, unknowns + unknown
@@ -141,6 +137,29 @@ def weight_at(reading: Reading, row: int, column: int) -> float:
 
 
 @inlined
+def weights_at(reading: Reading, row: int, column: int) -> Lanes:
+    """`weight_at` for eight symbols. Past the end they are 1."""
+    this, length = reading.rows[row], reading.variances.shape[1]
+    if not this.uneven:
+        return splat(1.0)
+    return smaller(this.variance / load_some(reading.variances, row * length + column, length - column), 1.0)
+
+
+@inlined
+def unknown_at(segment: Segment, column: int) -> Lanes:
+    """1 for each of eight symbols that is data."""
+    count = len(segment.known) - column
+    return below(counting(), count) - load_some(segment.known, column, count)
+
+
+@inlined
+def unhit_at(segment: Segment, reading: Reading, row: int, column: int) -> Lanes:
+    """A weight for eight data symbols under which those that are hit add nothing, however large their errors."""
+    weights = weights_at(reading, row, column)
+    return unknown_at(segment, column) * weights * weights
+
+
+@inlined
 def is_hit(reading: Reading, row: int, column: int) -> bool:
     return HIT * weight_at(reading, row, column) < 1
 
@@ -172,12 +191,8 @@ def least_error(segment: Segment, reading: Reading, row: int) -> float:
 
 
 @kernel
-def unhit(segment: Segment, reading: Reading, row: int) -> Array:
-    """A weight for each data symbol under which those that are hit add nothing, however large their errors."""
-    weights = blank(len(segment.known))
-    for i in range(len(weights)):
-        weights[i] = 1 - segment.known[i]
-    if reading.rows[row].uneven:
-        for i in range(len(weights)):
-            weights[i] *= weight_at(reading, row, i) ** 2
-    return weights
+def count_unhit(segment: Segment, reading: Reading, row: int) -> float:
+    count = splat(0.0)
+    for i in range(0, len(segment.known), WIDTH):
+        count += unhit_at(segment, reading, row, i)
+    return total(count)

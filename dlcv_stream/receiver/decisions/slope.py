@@ -3,9 +3,9 @@
 import math
 
 from ...compiled.jit import kernel
-from ...compiled.matrices import TINY, Array, energy, matrix, product, resized, scaled
+from ...compiled.matrices import TINY, Array, blank, energy, product, resized, scale_rows, scaled
 from ...loading.choose import Fit
-from ...loading.spectrum import resolvent, weighted_energies
+from ...loading.spectrum import resolvent, scale_columns, weighted_energies
 from ..chance import PRICE
 
 _WORTH = 1.5  # times what chance explains: loaded slopes cost about half as much again to fit
@@ -40,14 +40,14 @@ def at_the_end(filters: Array, antennas: int) -> Array:
 def slope_may_win(fit: Fit, errors: Array) -> bool:
     """A score test: do the inputs times the time explain more of the held-out `errors` than fitting them would cost?"""
     layers, length = errors.shape
-    ramped = matrix(layers, length)
-    for m in range(layers):
-        # Errors and ramp each get unit power; a ramp's is length²/12.
-        size = math.sqrt(12 / (length * energy(errors[m : m + 1]) + TINY))
-        for i in range(length):
-            ramped[m, i] = scaled(errors[m, i], size * (i - (length - 1) / 2))
+    ramp, sizes = blank(length), blank(layers)
+    for i in range(length):
+        ramp[i] = i - (length - 1) / 2
+    for m in range(layers):  # Errors and ramp each get unit power; a ramp's is length²/12.
+        sizes[m] = math.sqrt(12 / (length * energy(errors[m : m + 1]) + TINY))
+    shared = scale_rows(product(scale_columns(errors, ramp), fit.spectrum.scores), sizes)
     inverses = resolvent(fit.spectrum.values, fit.choice.loading, 1.0)
-    explained = weighted_energies(product(ramped, fit.spectrum.scores), inverses).sum()
+    explained = weighted_energies(shared, inverses).sum()
     by_chance = 0.0
     for k, value in enumerate(fit.spectrum.values):
         by_chance += layers * value * inverses[k]

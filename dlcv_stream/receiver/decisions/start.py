@@ -9,6 +9,7 @@ from ...compiled.matrices import (
     abs2,
     adjoint,
     assign,
+    copy_columns,
     product,
     resized,
     scaled,
@@ -73,11 +74,10 @@ def _read(state: State, link: int, segment: Segment, filters: Array, after_train
     reading = new_reading(len(layers), lead + length)
     inputs = with_constant(segment.samples, state.links[link].constant * filters[:, antennas].any())
     estimates = product(resized(filters, len(filters), inputs.shape[1]), adjoint(inputs))
+    copy_columns(reading.estimates, lead, estimates, 0, length)
     for m, layer in enumerate(layers):
         for i in range(lead):
             reading.estimates[m, i] = scaled(state.tails[link, m, i], layer.gain)
-        for i in range(length):
-            reading.estimates[m, lead + i] = estimates[m, i]
         if after_training:
             layer.unit = _unit(segment, reading.estimates[m], m)
         row = reading.rows[m]

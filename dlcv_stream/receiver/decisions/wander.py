@@ -33,7 +33,7 @@ def wanders(reading: Reading, row: int) -> bool:
     A wander too fast for that shows as errors that lie across their symbols, where noise and echoes have no direction.
     """
     length = reading.pulls.shape[1]
-    sums, pulls, price = blank(length // WIDTH + 1), reading.pulls[row], PRICE + math.log(length)
+    sums, pulls, price = blank(length // WIDTH + WIDTH), reading.pulls[row], PRICE + math.log(length)
     along = math.inf
     for part in range(2):
         wholes = powers = splat(0.0)
@@ -49,7 +49,7 @@ def wanders(reading: Reading, row: int) -> bool:
             steps += (sums[k] - sums[k - 1]) ** 2 / 2
         whole, squares, size = total(wholes), max(total(powers), steps), WIDTH
         while 2 * size <= length:
-            low, high = halve(sums, length // size)
+            low, high = halve(sums, length // size, sums)
             share = size / length
             farthest = max(high - share * whole, share * whole - low)
             if farthest**2 > 2 * squares * share * (1 - share) * (price - math.log(size)):

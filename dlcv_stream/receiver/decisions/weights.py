@@ -2,11 +2,9 @@
 
 import math
 
-import numpy as np
-
 from ...compiled.jit import kernel
-from ...compiled.lanes import WIDTH, load, splat, total
-from ...compiled.matrices import TINY, Array, abs2, scaled, vector
+from ...compiled.lanes import WIDTH, larger, load, load_some, smaller, splat, store, total
+from ...compiled.matrices import TINY, Array, abs2, filled, indices, scaled, vector
 from ...loading.spectrum import noise_loading
 from ...loading.temporal import leave_one_out
 from ..chance import HIT, PRICE, surprise
@@ -26,7 +24,7 @@ def bad_pilots(trial: Trial, poor: bool) -> Array:
     sent, fit, estimates = trial.pilots.sent, trial.fit, trial.quality.estimates
     layers, length = sent.shape
     most = min(int(length * _MOST_DROPPED), length - 2 * layers - 1)
-    order = np.empty(max(most, 0), np.int64)
+    order = indices(max(most, 0))
     if most < 1:
         return order
     if poor:  # the loading may have grown to muffle the very pilots that are sought
@@ -62,8 +60,7 @@ def symbol_weights(segment: Segment, reading: Reading) -> Array:
     Repeated symbols excite one direction only, and their noise would drown what is known of the others.
     """
     layers, length, lead = len(segment.layers), len(segment.known), segment.lead
-    weights = vector(length - lead)
-    weights.fill(1.0)
+    weights = filled(length - lead, 1.0)
     doubt = max(FULL_TRUST / (trust_in(segment, reading) + _LEAST), 1.0) ** 2
     for m in range(layers):
         # Where all the data is hit, as by a new jammer, the pilots must hold the signal while the data nulls that.
@@ -72,12 +69,13 @@ def symbol_weights(segment: Segment, reading: Reading) -> Array:
         if reading.rows[m].uneven or worse > 1:
             for i in range(lead, length):
                 weights[i - lead] += ((1.0 if segment.known[i] else worse) / weight_at(reading, m, i) - 1) / layers
-    for i in range(len(weights)):
-        weights[i] = max(1 / weights[i], _LEAST)
+    for i in range(0, len(weights), WIDTH):
+        store(weights, i, larger(1.0 / load_some(weights, i, len(weights) - i), _LEAST), len(weights) - i)
     for m in range(layers):
         shares = renewals(segment, reading, m)
-        for i, share in enumerate(shares[lead:]):
-            weights[i] = min(weights[i], share)
+        for i in range(0, len(weights), WIDTH):
+            count = len(weights) - i
+            store(weights, i, smaller(load_some(weights, i, count), load_some(shares, lead + i, count)), count)
     return weights
 
 
@@ -101,7 +99,7 @@ def trust_in(segment: Segment, reading: Reading) -> float:
 def renewals(segment: Segment, reading: Reading, row: int) -> Array:
     """1 for each symbol; but where the row repeats itself, the share of the usual power that is new."""
     symbols, this = reading.symbols[row], reading.rows[row]
-    shares, usual = np.ones(len(symbols)), 2 * _STRETCH * (alphabet_for(segment, this.layer).power + this.variance)
+    shares, usual = filled(len(symbols), 1.0), 2 * _STRETCH * (alphabet_for(segment, this.layer).power + this.variance)
     for stop in range(len(symbols), _PERIOD + _STRETCH - 1, -_STRETCH):
         start, squares, powers = stop - _STRETCH, splat(0.0), splat(0.0)
         for i in range(2 * start, 2 * stop, WIDTH):
