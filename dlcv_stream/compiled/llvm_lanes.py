@@ -254,7 +254,9 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
 
 smaller = _elementwise(_lesser)
 larger = _elementwise(_greater)
-below = _elementwise(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<", a, b), VECTOR))  # 1 or 0
+below = _elementwise(
+    lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), VECTOR([1.0] * WIDTH), VECTOR(None))
+)
 
 
 def _picking(order: list[int]) -> Any:

@@ -27,6 +27,8 @@ from .workspace import claim, pointer
 Array = np.ndarray
 TINY = 1e-280  # added where a zero would be divided by
 
+_FEW_ROWS = 4  # of a product, which then reads its right side only twice
+
 
 @kernel
 def matrix(rows: int, width: int) -> Array:
@@ -153,8 +155,9 @@ def multiply(out: Array, a: Array, b: Array, lower_only: bool) -> None:
         while j < width:
             count = width - j
             paired = MANY_REGISTERS and count > WIDTH  # eight sums at a time keep both multipliers busy
-            # A copy, since in place rows a power of two apart would evict each other from the cache.
-            for row in range(depth):
+            # A copy, since in place rows a power of two apart would evict each other before they are read again.
+            in_place = MANY_REGISTERS and count >= 2 * WIDTH and height <= _FEW_ROWS
+            for row in range(0 if in_place else depth):
                 at = (k + row) * width + j
                 if count >= 2 * WIDTH:
                     store(strips, 2 * row * WIDTH, load(b, at), WIDTH)
@@ -166,7 +169,10 @@ def multiply(out: Array, a: Array, b: Array, lower_only: bool) -> None:
                 below = min(i + 1, height - 1)
                 first, second = i * inner + k, below * inner + k
                 if paired:
-                    left, right = tiles(a, first, second, strips, 0, 2 * WIDTH, depth)
+                    if in_place:
+                        left, right = tiles(a, first, second, b, k * width + j, width, depth)
+                    else:
+                        left, right = tiles(a, first, second, strips, 0, 2 * WIDTH, depth)
                     _put(out, i * width + j + WIDTH, below * width + j + WIDTH, right, count - WIDTH, k > 0)
                 else:
                     left = _tile(a, first, second, strips, depth)

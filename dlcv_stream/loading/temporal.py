@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ..compiled.functions import load_parts, pair_at, store_parts
 from ..compiled.jit import inlined, kernel
 from ..compiled.lanes import WIDTH, below, counting, element, larger, load, splat, store, total
-from ..compiled.matrices import Array, abs2, adjoint, blank, plus_multiples, product, table
+from ..compiled.matrices import Array, adjoint, blank, plus_multiples, product, table
 from .search import Curve, minimizers
 from .spectrum import Spectrum, resolvent, scale_columns
 
@@ -30,15 +30,20 @@ def temporal_problem(spectrum: Spectrum, cross: Array, targets: Array, stride: i
     scored, power = -(-length // stride), 0.0
     blocks = table(-(-scored // WIDTH) * (rank + layers), 2 * WIDTH)
     for number in range(scored):
-        i, first, lane = number * stride, number // WIDTH * (rank + layers), number % WIDTH
+        i, at = number * stride, number // WIDTH * (rank + layers) * 2 * WIDTH + number % WIDTH
         for k in range(rank):
-            score = spectrum.scores[i, k]
-            blocks[first + k, lane], blocks[first + k, WIDTH + lane] = score.real, score.imag
+            _set_lane(blocks, at + 2 * WIDTH * k, spectrum.scores, i * rank + k)
         for m in range(layers):
-            target = targets[m, i]
-            blocks[first + rank + m, lane], blocks[first + rank + m, WIDTH + lane] = target.real, target.imag
-            power += abs2(target)
+            power += _set_lane(blocks, at + 2 * WIDTH * (rank + m), targets, m * length + i)
     return TemporalProblem(spectrum, cross, blocks, scored, power / (layers * scored))
+
+
+@inlined
+def _set_lane(blocks: Array, at: int, source: Array, index: int) -> float:
+    """Returns the number's power."""
+    real, imag = element(source, 2 * index), element(source, 2 * index + 1)
+    blocks.flat[at], blocks.flat[at + WIDTH] = real, imag
+    return real * real + imag * imag
 
 
 @kernel

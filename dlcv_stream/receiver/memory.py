@@ -1,10 +1,11 @@
 """Rolling sums, one set for each forgetting factor, and the cross-validated choice among the factors.
 
 The factors form a ladder. Each frame scores the rung in use against one neighbour, and steps to that
-neighbour once it has been the better on average. So any number of factors costs two fits.
+neighbour once it has been the better on average. So any number of factors costs two fits at most.
 """
 
 import math
+from typing import Any
 
 from ..compiled.jit import inlined, kernel
 from ..compiled.matrices import TINY, Array, abs2, add_to, adjoint, assign, product, resized, row_sums, scaled
@@ -15,6 +16,9 @@ from .noise import join_noise
 from .state import State, past_of, remembers
 
 SMOOTHING = 0.8  # what is usual is the mean of some five frames
+NEIGHBOUR, NO_PAST = range(2)  # the rivals: the next rung for the pilots, and no past at all for decisions
+
+_PATIENCE, _REST = 8, 4  # a rival that has lost so many frames in a row is fitted only on one in so many
 _JUMP = 2.0  # held weights that err this many times the usual have more to unlearn than a frame can teach
 
 
@@ -32,6 +36,7 @@ def advance(state: State, link: int, sent: Array, samples: Array) -> None:
                 xx[f, m] = factor * (xx[f, m] + xx[-1, m])
     if len(state.factors) > 1 and _align(state, link, sent, samples):
         xx.fill(0)
+        state.links[link].losses[NEIGHBOUR] = state.links[link].losses[NO_PAST] = 0
         for layer in state.layers[link]:
             layer.usual_error = 0.0
 
@@ -82,11 +87,18 @@ def may_climb(state: State, link: int) -> bool:
     return len(state.factors) > 1 and has_past(state, link)
 
 
+@inlined
+def is_due(record: Any, rival: int) -> bool:
+    """Whether a rival is to be fitted this time. It counts as beaten, unless the caller sets its losses to 0."""
+    record.losses[rival] += 1
+    return record.losses[rival] <= _PATIENCE or record.losses[rival] % _REST == 0
+
+
 @kernel
 def climb(state: State, link: int, fit: Fit, pilots: Pilots, samples: Array, data: Data) -> Fit:
     """`fit`, which has the past in use; or the same training with a neighbouring past, which is then in use."""
     record, top = state.links[link], len(state.factors) - 1
-    if not may_climb(state, link):
+    if not (may_climb(state, link) and is_due(record, NEIGHBOUR)):
         return fit
     rung = record.rung
     downward = rung == top or (rung > 0 and record.downward)
@@ -97,7 +109,7 @@ def climb(state: State, link: int, fit: Fit, pilots: Pilots, samples: Array, dat
     if math.isfinite(advantage):
         record.steps[step] += (1 - SMOOTHING) * (sign * advantage - record.steps[step])
     if sign * record.steps[step] > 0:
-        record.rung, record.downward = neighbour, downward
+        record.rung, record.downward, record.losses[NEIGHBOUR] = neighbour, downward, 0
         return rival
     record.downward = not downward
     return fit

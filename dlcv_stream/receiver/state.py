@@ -50,6 +50,7 @@ LINK = record(
     rung=int,
     downward=bool,  # which neighbour is scored next
     steps=(float, len(LADDER) - 1),  # smoothed log(cost of rung i + 1 / cost of rung i)
+    losses=(int, 2),  # in a row, of each rival to the past in use: see `memory.is_due`
     keeps_past=bool,  # the decisions still train on the rung in use
     turning=float,  # the usual error of held weights that is due to new phases; 0 until known
     noise=float,  # at the inputs, over recent frames

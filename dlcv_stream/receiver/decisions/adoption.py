@@ -15,6 +15,7 @@ from ...compiled.matrices import (
 from ...loading.choose import Rule
 from ...loading.spectrum import Sums, combined, emptied, gram_of, sums_of
 from ..chance import PRICE
+from ..memory import NO_PAST, is_due
 from ..state import State, newest_of, past_of, set_newest
 from .constant import constant_for, with_constant
 from .explain import is_evident, net_score
@@ -54,9 +55,11 @@ def improve(
         _remember(state, link, segment, first, sums_of(targets, samples, gram_of(samples)), trusted, True, fresh)
         return first
     record.gathered, plain = 0, resized(filters, len(filters), antennas)
+    doubts = is_due(record, NO_PAST)
     learned = learn(
-        segment, first, Start(past, plain, record.constant, uses_constant, record.applied, record.gamma, rule)
+        segment, first, Start(past, doubts, plain, record.constant, uses_constant, record.applied, record.gamma, rule)
     )
+    record.losses[NO_PAST] *= learned.keeps_past
     _adopt(state, link, segment, first, learned, trusted)
     _remember(state, link, segment, learned.reading, learned.sums, trusted, learned.keeps_past or not past.size, fresh)
     _trust_first(segment, first, trusted)

@@ -25,6 +25,7 @@ _SHAPE = record(
 )
 CLUSTERED = 1 / 32  # of the squared spacing: an error that leaves no doubt. Spinning 8-PSK, the closest call, has 1/23.
 _APART = 9.0  # nats between neighbouring levels: the third nearest then has a share under 1e-4
+_CERTAIN = 25.0  # nats between the two nearest: the doubt is lost in the error of `exp`
 _LINE = 0.3  # of its greatest possible size: a weaker spectral line would need too many symbols
 
 
@@ -139,24 +140,37 @@ def distances(real: Lanes, imag: Lanes, point: complex, square: bool) -> tuple[L
 @inlined
 def posterior(real: Lanes, imag: Lanes, sharpness: Lanes, alphabet: Alphabet) -> tuple[Lanes, ...]:
     """x's mean (real, imaginary) and variance, log mean exp(−sharpness·distance²), and the least distance²."""
-    levels, step = len(alphabet.points), alphabet.step
-    if not (step and (levels == 2 or least(sharpness) * step * step > _APART)):
-        return _among_all(real, imag, sharpness, alphabet)
-    mean_real, doubt, mass, nearest = _between_two(real, sharpness, step, levels)
-    mean_imag, doubt_up, mass_up, near_up = _between_two(imag, sharpness, step, levels)
-    likelihood = log(mass * mass_up * (1 / levels**2)) - (nearest + near_up) * sharpness
-    return mean_real, mean_imag, doubt + doubt_up, likelihood, nearest + near_up
+    mean_real, mean_imag, doubt, mass, nearest = posterior_parts(real, imag, sharpness, alphabet)
+    return mean_real, mean_imag, doubt, log(mass) - nearest * sharpness, nearest
 
 
 @inlined
-def _between_two(value: Lanes, sharpness: Lanes, step: float, levels: int) -> tuple[Lanes, ...]:
-    """On one axis, from its two nearest levels: the mean, the variance, their mass, and the least distance²."""
+def posterior_parts(real: Lanes, imag: Lanes, sharpness: Lanes, alphabet: Alphabet) -> tuple[Lanes, ...]:
+    """The same, with the mean likelihood over the nearest point's in place of the logarithm."""
+    levels, step = len(alphabet.points), alphabet.step
+    if not (step and (levels == 2 or least(sharpness) * step * step > _APART)):
+        return _among_all(real, imag, sharpness, alphabet)
+    (across, side, gap), (up, side_up, gap_up) = _on_axis(real, step, levels), _on_axis(imag, step, levels)
+    nearest, odds, odds_up = (
+        (real - across) * (real - across) + (imag - up) * (imag - up),
+        gap * sharpness,
+        gap_up * sharpness,
+    )
+    if least(smaller(odds, odds_up)) > _CERTAIN:
+        return across, up, splat(0.0), splat(1 / levels**2), nearest
+    like, like_up = exp(0.0 - odds), exp(0.0 - odds_up)
+    mass = (1.0 + like) * (1.0 + like_up)
+    share, share_up = like * (1.0 + like_up) * (1.0 / mass), like_up * (1.0 + like) * (1.0 / mass)
+    doubt = step * step * (share * (1.0 - share) + share_up * (1.0 - share_up))
+    return across - side * share, up - side_up * share_up, doubt, mass * (1 / levels**2), nearest
+
+
+@inlined
+def _on_axis(value: Lanes, step: float, levels: int) -> tuple[Lanes, Lanes, Lanes]:
+    """The nearest level, its step from the next nearest, and by how much their squared distances differ."""
     middle = step * smaller(larger(rounded(value * (1 / step)), 1 - levels // 2), levels // 2 - 1)
-    side = 1.0 - 2.0 * below(value, middle)
-    distance = side * (value - middle)
-    like, miss = exp(-2 * step * distance * sharpness), distance - step / 2
-    share = like / (1.0 + like)
-    return middle + side * step * (0.5 - share), step * step * share * (1.0 - share), 1.0 + like, miss * miss
+    side = step - 2 * step * below(value, middle)
+    return middle + 0.5 * side, side, 2.0 * side * (value - middle)
 
 
 @inlined
@@ -182,4 +196,4 @@ def _among_all(real: Lanes, imag: Lanes, sharpness: Lanes, alphabet: Alphabet) -
     )
     mass = mass_across * mass_up * (1 / len(points) ** 2) if square else mass_across * (1 / len(points))
     nearest = near_across + near_up if square else near_across
-    return mean_real, mean_imag, larger(doubt, 0.0), log(mass) - nearest * sharpness, nearest
+    return mean_real, mean_imag, larger(doubt, 0.0), mass, nearest

@@ -42,6 +42,7 @@ class Start(NamedTuple):
     """What learning sets out from."""
 
     past: Sums
+    doubts_past: bool
     filters: Array  # (M, N + 1)
     constant: float  # the value of the constant input
     uses_constant: bool
@@ -87,7 +88,12 @@ def regress(segment: Segment, inputs: Array, reading: Reading, start: Start) -> 
         if fresh or noise * 2 < chosen_at:  # the cost's minimum is wider than 3 dB
             choice = _choose(spectrum, cross, targets, noise * (sum_of(weights) + past.size), start.rule)
             chosen_at = noise
-        if fresh and past.size > 0 and sum_of(weights) > max(length / 2, 2 * inputs.shape[1], FEWEST):
+        if (
+            fresh
+            and past.size > 0
+            and start.doubts_past
+            and sum_of(weights) > max(length / 2, 2 * inputs.shape[1], FEWEST)
+        ):
             # The past was chosen to help the pilots. A segment that can stand alone may do better without it.
             alone = decompose(samples, emptied(past), gram)
             alone_cross = project(alone, targets, emptied(past))

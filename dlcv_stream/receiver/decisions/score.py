@@ -11,11 +11,12 @@ from ...compiled.jit import inlined, kernel
 from ...compiled.lanes import WIDTH, Lanes, below, counting, larger, load, load_some, most, smaller, splat, store, total
 from ...compiled.matrices import TINY, Array, abs2, blank, sum_of
 from ..chance import ENOUGH, HIT
-from .alphabets import Alphabet, posterior
+from .alphabets import Alphabet, posterior, posterior_parts
 from .model import Reading, Segment, factors_at, track_of
 
 ENTER, LEAVE = 1e-3, 0.05  # the prior: one symbol in a thousand starts a stretch that is hit, of twenty on average
 BEST_STRETCH = 32  # symbols, which measure an error to about 1 dB
+_FACTORS = 32  # likelihoods that share a logarithm. So many of the largest constellation's do not vanish.
 _LEAST_STEP = 2.0  # closer variances could not be told apart within such a stretch
 
 
@@ -25,7 +26,7 @@ def decide(segment: Segment, reading: Reading, row: int, alphabet: Alphabet) -> 
     this, length = reading.rows[row], len(segment.known)
     score = doubts = unknowns = powers = misses = splat(0.0)
     track, gain, variance, uneven = track_of(reading, row), this.gain, this.variance, this.uneven
-    size = cos = sin = inverse = weight = splat(1.0)
+    size = cos = sin = inverse = weight = product = splat(1.0)
     sharpness, first = segment.axes / variance, this.layer * length
     for i in range(0, length, WIDTH):
         at, count = row * length + i, length - i
@@ -37,11 +38,13 @@ def decide(segment: Segment, reading: Reading, row: int, alphabet: Alphabet) -> 
         real, imag = inverse * (z_real * cos + z_imag * sin), inverse * (z_imag * cos - z_real * sin)
         if uneven:
             weight = variance / (load_some(reading.variances, at, count) + (1.0 - inside))
-        mean_real, mean_imag, doubt, likelihood, nearest = posterior(real, imag, weight * sharpness, alphabet)
+        mean_real, mean_imag, doubt, mass, nearest = posterior_parts(real, imag, weight * sharpness, alphabet)
         sent_real, sent_imag = load_parts(segment.sent, first + i, count)
         unknown = inside - known
         mean_real, mean_imag, doubt = unknown * mean_real + sent_real, unknown * mean_imag + sent_imag, unknown * doubt
-        score, doubts, unknowns = score + unknown * likelihood, doubts + doubt, unknowns + unknown
+        product, doubts, unknowns = product * (1.0 + unknown * (mass - 1.0)), doubts + doubt, unknowns + unknown
+        if i // WIDTH % _FACTORS == _FACTORS - 1 or count <= WIDTH:
+            score, product = score + log(product), splat(1.0)
         powers, misses = powers + unknown * (real * real + imag * imag), misses + unknown * nearest
 
         error_real, error_imag = real - mean_real, imag - mean_imag
@@ -60,7 +63,8 @@ def decide(segment: Segment, reading: Reading, row: int, alphabet: Alphabet) -> 
     this.doubt, this.miss = total(doubts) / (total(unknowns) + TINY), total(misses) / (total(unknowns) + TINY)
     if not this.uneven:
         gaussian = _gaussian(total(powers) / (total(unknowns) + TINY), this.variance, alphabet)
-        this.score = total(score) - total(unknowns) * segment.axes * (gaussian + math.log(this.variance))
+        likelihood = total(score) - total(misses) * sharpness
+        this.score = likelihood - total(unknowns) * segment.axes * (gaussian + math.log(this.variance))
 
 
 @inlined
