@@ -6,9 +6,7 @@ from click.testing import CliRunner
 
 from benchmarks.recordings import FOLDER
 from dlcv_stream.cli import main
-from dlcv_stream.framing import framer
-from dlcv_stream.ofdm import equalizer as grids
-from dlcv_stream.receiver.equalizer import warm_up
+from dlcv_stream.warming import warm_up
 from tests.peers import Process
 
 
@@ -19,9 +17,7 @@ def pytest_addoption(parser):
 @pytest.fixture(scope="session", autouse=True)
 def compiled():
     """Compile once, so that child processes find the cache and no test's timeout includes it."""
-    warm_up(llrs=True)
-    framer.warm_up()
-    grids.warm_up()
+    warm_up("constellation", "grids", "pilots", "samples")
 
 
 @pytest.fixture

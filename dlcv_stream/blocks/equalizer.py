@@ -9,6 +9,7 @@ from ..receiver.extent import Extent, GridAllowance, GridExtent
 from ..receiver.options import Options
 from ..receiver.threads import share_out
 from ..settings import configured, values_of
+from ..warming import need_for, warm_up
 from .budget import allowance_for, grid_allowance_for, grid_state_bytes
 from .chain import Block
 from .streams import Full, Limits, StreamTable
@@ -40,14 +41,14 @@ class _Stream:
 class EqualizerBlock(Block):
     """Answers each frame once and in order; one that cannot be equalized is answered with `refused`.
 
-    The kernels for frames are ready when it has been made. Those for grids are loaded with the first grid.
+    The kernels that its options call for are ready when it has been made. Others come with their first frame.
     """
 
     takes, gives = (Frame,), Equalized
 
     @configured(Equalizing)
     def __init__(self, settings: Equalizing) -> None:
-        from ..receiver.equalizer import Equalizer, warm_up  # Numba is slow to import, and a check needs none of it
+        from ..receiver.equalizer import Equalizer  # Numba is slow to import, and a check needs none of it
 
         self.options, self._size, options = settings, 0, values_of(settings, Options)
         self._streams = StreamTable(
@@ -56,7 +57,7 @@ class EqualizerBlock(Block):
             can_go=lambda stream: not (stream.size or stream.grid_size),
             forget=self._release,
         )
-        warm_up(llrs=settings.llrs or settings.bits)
+        warm_up(need_for(settings.constellation))
 
     def equalizer_of(self, stream: str) -> "Equalizer | None":
         return held.equalizer if (held := self._streams.get(stream)) else None

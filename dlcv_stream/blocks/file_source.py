@@ -86,10 +86,6 @@ class FileSource(Source):
     def __iter__(self) -> Iterator[Any]:
         return paced(self._items(), self._settings.stop, recorded=self._settings.pace)
 
-    def load_kernels(self) -> None:
-        if self._framer:
-            self._framer.load_kernels()
-
     @property
     def framer(self) -> Framer | None:
         """Where the file holds samples."""

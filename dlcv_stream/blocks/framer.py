@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from ..frames import MAX_LAYERS, Frame, Lost, Samples
-from ..framing.framer import Framer, warm_up
+from ..framing.framer import Framer
 from ..framing.grids import framer_of
 from ..framing.keywords import Gridding
 from ..framing.sight import Sight
@@ -72,8 +72,6 @@ class FramerBlock(Block):
             limits,
             forget=lambda gone: self._left.extend(gone.framer.flush()),
         )
-
-    load_kernels = staticmethod(warm_up)
 
     def framer_of(self, stream: str) -> Framer:
         return self._streams.admit(stream, None).framer

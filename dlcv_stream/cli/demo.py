@@ -21,8 +21,10 @@ def demo(out: Path, seed: int) -> None:
     """Send a link through the service, and switch on a jammer halfway."""
     from ..recordings.files import check_output, replacing
     from ..report.comparison import save_comparison
+    from ..warming import warm_up
 
     check_output(out)
+    warm_up("constellation", "pilots")
     frames, quiet = list(_LINK.frames(_FRAMES, seed)), _LINK.jammer_start
     gamma = _best_fixed_gamma(frames[:quiet])
     contenders: dict[str, dict[str, Any]] = {

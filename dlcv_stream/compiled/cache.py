@@ -6,13 +6,15 @@ import importlib.util
 import logging
 import re
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numba
 from filelock import FileLock
+from numba.core import event
 from numba.core.caching import FunctionCache
 
 _log = logging.getLogger(__name__)
@@ -30,9 +32,9 @@ class _HealingCache(FunctionCache):
         with suppress(Exception):
             if found := super().load_overload(signature, context):
                 return found
-        _log.info("compiling the kernels: this takes about a minute, once")
+        _log.info("compiling kernels: this takes up to a minute, once")
         with suppress(OSError):
-            self._turn.enter_context(FileLock(Path(self.cache_path, "compiler.lock")))
+            self._turn.enter_context(FileLock(Path(self.cache_path, f"{self._py_func.__qualname__}.lock")))
         try:
             return super().load_overload(signature, context)
         except Exception:  # unpickling a damaged file can raise anything
@@ -49,7 +51,7 @@ class _HealingCache(FunctionCache):
 
 def load_or_compile(function: Callable[..., Any], signature: Any, options: dict[str, Any]) -> Callable[..., Any]:
     # Numba's cache watches only the entry's own file. A new name sees a change in any callee too.
-    function.__qualname__ = f"{function.__name__}_{_source_digest(function)}"
+    function.__qualname__ = f"{function.__name__}_{_digest(function, signature)}"
     dispatcher: Any = numba.njit(**options)(function)
     with ExitStack() as turn:
         try:
@@ -59,15 +61,48 @@ def load_or_compile(function: Callable[..., Any], signature: Any, options: dict[
         if gc.isenabled():  # the compiler makes millions of objects, and searching them takes a sixth of its time
             gc.disable()
             turn.callback(gc.enable)
+        if sys.stderr and sys.stderr.isatty():
+            turn.enter_context(_progress())
         return dispatcher.compile(signature)
 
 
-def _source_digest(function: Callable[..., Any]) -> str:
-    """Of the entry's module and all of this package that it imports, however indirectly: constants are compiled in.
+class _Listener(event.Listener):
+    def __init__(self, call: Callable[[], None]) -> None:
+        self._call = call
 
-    It follows the files, not what is loaded, or programs that import different things would not share the cache.
+    def on_start(self, _: Any) -> None:
+        self._call()
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+def on_compiling(call: Callable[[], None]) -> AbstractContextManager[None]:
+    """Within it, `call` is told of each function that is compiled."""
+    return event.install_listener("numba:compile", _Listener(call))
+
+
+@contextmanager
+def _progress() -> Iterator[None]:
+    began, line = time.monotonic(), ""
+
+    def show() -> None:
+        nonlocal line
+        line = f"compiling kernels, once: {time.monotonic() - began:.0f} s of up to a minute"
+        print(f"\r{line}", end="", file=sys.stderr, flush=True)
+
+    with on_compiling(show):
+        yield
+    if line:
+        print(f"\r{' ' * len(line)}\r", end="", file=sys.stderr, flush=True)
+
+
+def _digest(function: Callable[..., Any], signature: Any) -> str:
+    """Of the entry's types, its module and all of this package that it imports, however indirectly.
+
+    Constants are compiled in. It follows the files and not what is loaded, so that all programs share the cache.
     """
-    digest = hashlib.sha256(bytes([bool(numba.config.BOUNDSCHECK)]))
+    digest = hashlib.sha256(f"{signature} {bool(numba.config.BOUNDSCHECK)}".encode())
     names = [function.__module__]
     roots = {name.partition(".")[0] for name in (__name__, *names)}
     for name in names:

@@ -7,9 +7,23 @@ from numba.core import ir
 from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
+from numba.core.runtime.context import NRTContext
 from numba.core.typed_passes import NativeLowering
 
 from .linking import Part, Whole
+
+
+class _Counts(NRTContext):
+    def get_meminfos(self, builder: Any, kind: Any, value: Any) -> list[Any]:
+        """Numba takes every array apart to find them, and that is a quarter of all the code that it writes."""
+        if _is_plain(kind):
+            return []
+        if isinstance(kind, types.Array):
+            return [(kind, builder.extract_value(value, 0))]
+        if not isinstance(kind, types.BaseTuple):
+            return super().get_meminfos(builder, kind, value)
+        parts = [(part, builder.extract_value(value, i)) for i, part in enumerate(kind) if not _is_plain(part)]
+        return [found for part in parts for found in self.get_meminfos(builder, *part)]
 
 
 class _BorrowingLower(Lower):
@@ -17,6 +31,10 @@ class _BorrowingLower(Lower):
 
     Counting the rest would take a third of a small link's time.
     """
+
+    def init(self) -> None:
+        super().init()
+        self.context = self.context.subtarget(nrt=_Counts(self.context, True))
 
     def extract_function_arguments(self) -> Any:
         values, function = super().extract_function_arguments(), self.func_ir.func_id.func

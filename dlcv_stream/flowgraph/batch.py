@@ -58,9 +58,6 @@ def outcomes_of(
         raise ValueError('--jobs and --scheduler need Dask: install the extra, as in pip install ".[dask]"') from None
     with ExitStack() as opened:
         if not scheduler:
-            from ..receiver.equalizer import warm_up
-
-            warm_up()  # or every worker would compile
             local: dict[str, Any] = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
             local["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
             cluster = LocalCluster(n_workers=min(workers or 1, len(jobs)), threads_per_worker=1, **local)

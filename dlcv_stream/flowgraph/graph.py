@@ -10,6 +10,7 @@ from ..blocks.chain import Block, Chain, Fan, run
 from ..blocks.source import Source, paced
 from ..settings import settings_of, wired
 from ..transport.stop import Stop
+from ..warming import need_for, warm_up
 from .nodes import Node, Tables, blamed, check_outputs, nodes_of
 from .wiring import check_input, in_chain, keywords_of
 
@@ -60,11 +61,16 @@ class Graph:
 
     def load_kernels(self) -> None:
         """Make the equalizers, which leave nothing to clean up. They and the framers may have to compile."""
+        equalizers = [node for node in self.nodes if node.type == "equalizer"]
+        needs = [need_for(node.settings.constellation) for node in equalizers]
+        if equalizers and any(node.type == "socket-source" for node in self.nodes):  # each frame may name its own
+            needs += ["constellation", "pilots"]
         for node in self.nodes:
-            if node.type == "equalizer":
-                self._make(node)
-            elif node.type in ("file-source", "framer"):
-                node.block.load_kernels()
+            if node.type == "framer" or (node.type == "file-source" and node.block.framer):
+                needs += ["samples", "grids"] if equalizers and node.settings.prefix is not None else ["samples"]
+        warm_up(*needs)
+        for node in equalizers:
+            self._make(node)
 
     def _make(self, node: Node) -> None:
         if node.block is None:

@@ -1,6 +1,5 @@
 """Samples in, frames out."""
 
-import functools
 from collections import deque
 from typing import TYPE_CHECKING, Any
 
@@ -154,10 +153,3 @@ class Framer:
         while len(self._times) > 1 and self._times[1][0] <= sample:
             self._times.popleft()
         return self._times[0] if self._times else None
-
-
-@functools.cache
-def warm_up() -> None:
-    """Load the kernels now, or compile them if this is their first use on this machine."""
-    pilots = np.exp(2j * np.pi * np.random.default_rng(0).random(32))
-    Framer(pilots, sps=2).push(Samples(np.repeat(np.r_[pilots, np.tile(pilots.conj(), 8)], 2), last=True))

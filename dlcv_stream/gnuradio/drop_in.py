@@ -11,6 +11,7 @@ from ..frames import MAX_ANTENNAS, Samples
 from ..framing.continuous import ContinuousFramer
 from ..receiver.options import Options, SymbolKeywords
 from ..settings import sorted_out, with_keywords
+from ..warming import need_for, warm_up
 from ..wire.gnuradio import diagnostics
 from .base import PortTag, to_dictionary
 from .parameters import constellation_for, equalizer_for
@@ -47,6 +48,7 @@ class LinearEqualizer(Pipeline):
         self._framer = ContinuousFramer(
             training_sequence, num_taps, sps, training_start_tag, data_length, constellation
         )
+        warm_up(need_for(constellation), "pilots")
         self._equalizer, self._sps = equalizer_for(None, options), sps
         self._held: deque[PortTag] = deque()
         super().__init__("dlcv_linear_equalizer", 1, 1, self._step)

@@ -8,11 +8,11 @@ from ..blocks.equalizer import EqualizerBlock
 from ..checks import check_count
 from ..constellations import layer_points
 from ..frames import MAX_ANTENNAS
-from ..framing.framer import Framer, warm_up
+from ..framing.framer import Framer
 from ..framing.grids import framer_of
 from ..framing.keywords import GriddingKeywords
-from ..ofdm import equalizer as grids
 from ..receiver.options import SymbolKeywords
+from ..warming import warm_up
 
 
 class FrameKeywords(GriddingKeywords, SymbolKeywords):
@@ -26,7 +26,7 @@ def framer_for(
     framing = {"taps": "auto"} | framing
     framer = framer_of(pilots, constellation=plain_constellation(constellation), decisions=decisions, **framing)
     framer.check(antennas)
-    warm_up()
+    warm_up("samples")
     return framer
 
 
@@ -35,7 +35,7 @@ def equalizer_for(constellation: Any, options: dict[str, Any], prefix: Any = Non
     if block.options.bits or block.options.llrs:
         raise ValueError("bits and llrs have no port here: use a Constellation Decoder, with unbiased on")
     if prefix is not None:
-        grids.warm_up()
+        warm_up("grids")
     return block
 
 

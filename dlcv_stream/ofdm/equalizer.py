@@ -193,8 +193,3 @@ class GridReceiver:
         rows, width = layers * bool(self._memory), -(-carriers // WIDTH) * WIDTH
         cross, gram, gains = (np.zeros((rows * count, width), DOUBLE) for count in (antennas, layers, antennas))
         return Past(cross, gram, gains, np.zeros(rows))
-
-
-def warm_up() -> None:
-    """Load the kernels now, or compile them if this is their first use on this machine."""
-    equalize_grid([[1, 1]], [[1, 0]], [[True, False]], constellation="bpsk", llrs=True, bytes=True)

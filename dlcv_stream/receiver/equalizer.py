@@ -211,11 +211,6 @@ def equalize(
 _UNLABELLED, _DEFAULT_ENGINE = Frame(), Engine(Options())
 
 
-def warm_up(llrs: bool = False) -> None:
-    """Load the kernels now, or compile them if this is their first use on this machine."""
-    equalize([1, -1], [1, -1], [1], constellation="bpsk", llrs=llrs, bytes=True)
-
-
 def _engine_for(options: OptionKeywords) -> Engine:
     if isinstance(options.get("constellation"), str | None):
         try:

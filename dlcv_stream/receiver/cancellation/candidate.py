@@ -34,10 +34,14 @@ class Cancelled(NamedTuple):
 
 @kernel
 def cancel(segment: Segment, reading: Reading, trusted: Array, filters: Array) -> Cancelled:
-    """The layers take part whose linear reading is `trusted` to its end. The others are interference."""
+    """The layers take part whose linear reading is `trusted` to its end, and those that are buried, if pilots can
+    judge them. The others are interference.
+    """
     which, count = indices(len(trusted)), 0
+    witnessed = sum_of(segment.witness) >= ENOUGH and trusted.any()
     for m, layer in enumerate(segment.layers):
-        if trusted[m] and not layer.lost and reading.rows[m].lost == len(segment.known):
+        row = reading.rows[m]
+        if (trusted[m] and not layer.lost and row.lost == len(segment.known)) or (row.buried and witnessed):
             which[count], count = m, count + 1
     (length, inputs), record = segment.samples.shape, segment.link[0]
     nothing = Cancelled(matrix(0, 0), table(0, 0), 0.0)
@@ -46,7 +50,7 @@ def cancel(segment: Segment, reading: Reading, trusted: Array, filters: Array) -
         return nothing
     if not _has_a_clear_layer(segment, reading, which[:count]):
         return nothing
-    linear = linear_of(segment, reading, which[:count])
+    linear = linear_of(segment, reading, which[:count], trusted)
     if sum_of(linear.weights) < _SYMBOLS_PER_INPUT * (inputs + count):
         return nothing
     rows = adjoint(with_constant(segment.samples, record.constant * filters[:, inputs].any()))
@@ -104,7 +108,8 @@ def _wins(segment: Segment, linear: Linear, beliefs: Beliefs, used: Array, k: in
             missed, pilots, hit = (missed + miss, pilots + 1, hit) if miss < PRICE else (missed, pilots, hit + 1)
     if pilots + hit >= ENOUGH:  # pilots that are hit have no say, while most are not
         layer.slips = hit >= pilots or exceeds(missed / pilots, segment.axes * pilots, 1.0, float(len(used)), PRICE)
-    return gained > PRICE and not layer.slips and apart < _MOST_APART * count
+    witnessed = linear.buried[k] and pilots >= ENOUGH  # its linear estimates may be a blend that only seems to err less
+    return gained > PRICE and not layer.slips and (witnessed or apart < _MOST_APART * count)
 
 
 @kernel

@@ -72,7 +72,7 @@ def leverages_of(inputs: Inputs, weights: Array) -> Array:
 
 
 @kernel
-def _unexplained(targets: Array, inputs: Inputs) -> Array:
+def unexplained(targets: Array, inputs: Inputs) -> Array:
     errors = product(times(product(product(targets, inputs.weighted), inputs.inverse), -1.0), inputs.rows)
     add_to(errors, targets)
     return errors
@@ -83,12 +83,12 @@ def likelihood_of(
     means: Array, doubts: Array, samples: Inputs, leverages: Array, neighbours: Array, lags: Array, weights: Array
 ) -> Likelihood:
     """From the decisions' `means` (M, n) and the weighted sum of their covariances. z is left out of its own fit."""
-    errors, blind, growth = _unexplained(means, samples), means, vector(len(weights))
+    errors, blind, growth = unexplained(means, samples), means, vector(len(weights))
     news, shared, loading = samples, means, _NEIGHBOUR_LOADING * energy(neighbours) / (len(neighbours) + TINY)
     if len(lags):
-        news = inputs_of(_unexplained(neighbours, samples), weights, loading)
-        shared, errors = product(errors, news.weighted), _unexplained(errors, news)
-        blind, growth = _unexplained(means, inputs_of(neighbours, weights, loading)), leverages_of(news, weights)
+        news = inputs_of(unexplained(neighbours, samples), weights, loading)
+        shared, errors = product(errors, news.weighted), unexplained(errors, news)
+        blind, growth = unexplained(means, inputs_of(neighbours, weights, loading)), leverages_of(news, weights)
     for i in range(len(growth)):
         growth[i] = 1 / (1 - leverages[i] - growth[i])
     (gram, matched), (prior, foretold) = (

@@ -7,12 +7,13 @@ import numpy as np
 
 from ...compiled.jit import inlined, kernel
 from ...compiled.matrices import TINY, Array, abs2, copy_columns, matrix, ones, scaled, sum_of, vector
-from ..chance import DOUBT, PRICE
+from ..chance import DOUBT, ENOUGH, PRICE
 from ..decisions.model import Reading, Segment, alphabet_for, turn
 from ..decisions.score import is_hit, weight_at
 from ..decisions.weights import renewals
 from ..effort import charge_cancelling, is_spent
-from .likelihood import inputs_of, leverages_of, likelihood_of
+from .buried import unearth
+from .likelihood import Inputs, inputs_of, leverages_of, likelihood_of
 from .neighbours import evidence_along, feed, shifted, with_proven
 from .propagation import DAMPING, Beliefs, Sites, combine, decide, estimate, move_sites, new_beliefs, new_sites
 
@@ -32,21 +33,23 @@ class Linear(NamedTuple):
     turns: Array
     powers: Array
     weakest: int
+    buried: Array  # 1 for each that is: see `ROW`
     clear: Array  # (n,): 1 where no layer is hit
     weights: Array  # (n,): less where one idles
     earlier: Array  # (M, lead): the decisions before them, turned
 
 
 @kernel
-def linear_of(segment: Segment, reading: Reading, which: Array) -> Linear:
+def linear_of(segment: Segment, reading: Reading, which: Array, trusted: Array) -> Linear:
     lead, length = segment.lead, len(segment.samples)
     beliefs, turns, powers = new_beliefs(len(which), length), ones(len(which), length), vector(len(which))
     clear, weights, errors, earlier = np.ones(length), np.ones(length), vector(len(which)), matrix(len(which), lead)
+    buried = vector(len(which))
     for k, m in enumerate(which):
         turn(turns[k], reading.track[m, lead:], 1.0)
         powers[k], shares, row = alphabet_for(segment, m).power, renewals(segment, reading, m), reading.rows[m]
         copy_columns(earlier[k : k + 1], 0, reading.targets[m : m + 1], 0, lead)
-        errors[k] = row.variance / powers[k]
+        errors[k], buried[k] = row.variance / powers[k] * (trusted[m] > 0), row.buried
         for i in range(length):
             beliefs.symbols[k, i] = (
                 reading.estimates[m, lead + i] * turns[k, i].conjugate() * (1 / (row.gain * abs2(turns[k, i])))
@@ -54,7 +57,7 @@ def linear_of(segment: Segment, reading: Reading, which: Array) -> Linear:
             beliefs.variances[k, i] = row.variance / weight_at(reading, m, lead + i)
             clear[i] *= not is_hit(reading, m, lead + i)
             weights[i] = clear[i] * min(weights[i], shares[lead + i])
-    linear = Linear(which, beliefs, turns, powers, int(errors.argmax()), clear, weights, earlier)
+    linear = Linear(which, beliefs, turns, powers, int(errors.argmax()), buried, clear, weights, earlier)
     _decide_all(segment, linear, beliefs)
     return linear
 
@@ -72,11 +75,13 @@ def iterate(segment: Segment, linear: Linear, rows: Array, loading: float, most_
     (layers, length), lead, known = linear.turns.shape, segment.lead, segment.known[segment.lead :]
     beliefs, sites, used = new_beliefs(layers, length), new_sites(linear.turns, linear.powers), vector(length)
     _fall_back(beliefs, linear.beliefs, used)
+    if 0 < sum_of(linear.buried) < layers and sum_of(segment.witness) >= ENOUGH:
+        unearth(segment, beliefs, linear.turns, linear.layers, linear.buried, rows, loading)
+        _decide_all(segment, linear, beliefs)
     fed, lags, weights = matrix(layers, lead + length), np.empty(0, np.int64), linear.weights
     fed.fill(0)
     copy_columns(fed, 0, linear.earlier, 0, lead)
-    samples, (means, doubts) = inputs_of(rows, weights, loading), _marginals(beliefs, sites, weights)
-    leverages = leverages_of(samples, weights)
+    (means, doubts), samples, leverages = _marginals(beliefs, sites, weights), Inputs(rows, rows, rows), weights
     looking, settled, last = True, False, math.inf
     for number in range(_MOST_ROUNDS):
         if looking:
@@ -88,7 +93,7 @@ def iterate(segment: Segment, linear: Linear, rows: Array, loading: float, most_
             break
         reach = lags.max() if len(lags) else 0
         teaching = _teaching(linear, beliefs, known, max(reach - lead, 0), length - reach)
-        if sum_of(teaching) != sum_of(weights):
+        if not number or sum_of(teaching) != sum_of(weights):
             weights, samples = teaching, inputs_of(rows, teaching, loading)
             leverages = leverages_of(samples, weights)
         if len(lags) or not number:

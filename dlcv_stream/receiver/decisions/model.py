@@ -107,6 +107,7 @@ ROW = record(
     uneven=bool,  # each symbol has its own variance
     wanders=bool,  # the track is more than a line
     stepped=bool,
+    buried=bool,  # so weak that the other layers may be all that hides it. It is then as it was put out.
 )
 
 

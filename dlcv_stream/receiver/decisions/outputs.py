@@ -20,7 +20,7 @@ from ...compiled.matrices import (
     times,
 )
 from ...compiled.precision import write
-from ..chance import ENOUGH, PRICE, SLACK, exceeds
+from ..chance import ENOUGH, HIT, PRICE, SLACK, exceeds
 from ..state import TAIL, State
 from .explain import is_evident
 from .identity import FOREIGN, own_layers
@@ -67,9 +67,9 @@ def put_out(
         layer.data_power, variances = power, filled(length, row.variance)
         for i in range(length if row.uneven else 0):
             variances[i] = reading.variances[m, i]
-        track, gain, offset = reading.track[m], row.gain, row.offset
+        track, gain, offset, variance = reading.track[m], row.gain, row.offset, row.variance
         if not trusted[m]:
-            track, gain, offset = line, layer.gain, layer.offset
+            track, gain, offset, variance = line, layer.gain, layer.offset, layer.variance
             draw_line(line, layer, anchor_of(segment, m), offset)
             _count_untracked(segment, reading, m, line, power, variances)
         foreign = not trusted[m] and own[m] == FOREIGN
@@ -90,6 +90,10 @@ def put_out(
             count += size
         out.offsets[m] += share * offset
         out.noise_vars[m] += share * sum_of(variances[:count]) / count
+        row.buried = len(layers) > 1 and not (foreign or layer.lost) and HIT * variance > power
+        if row.buried and not trusted[m]:
+            row.gain, row.variance, row.uneven = gain, sum_of(variances[:count]) / count, False
+            assign(reading.track[m], line, 1.0)
         for i in range(count if out.variances.shape[1] else 0):
             out.variances[m, start + i] = variances[i]
         if spare.shape[1]:

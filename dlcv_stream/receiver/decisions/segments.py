@@ -13,7 +13,7 @@ from ...compiled.matrices import (
 from ...compiled.precision import length_of, read
 from ..cancellation.candidate import cancel
 from ..cancellation.outputs import put_cancelled
-from ..chance import DOUBT, PRICE, exceeds
+from ..chance import DOUBT, HIT, PRICE, exceeds
 from ..state import State
 from .adoption import improve
 from .explain import is_evident
@@ -36,13 +36,14 @@ _SEGMENT_PER_INPUT = 32  # so that fitting a segment alone costs 0.13 dB at most
 def receive(state: State, link: int, training: Training, kept: Array, task: Task, out: Result) -> tuple[bool, bool]:
     """Fill in `out`. `training` has no pilots unless they belong with this data.
 
-    Returns whether the data contradicts the training or the constellation, and whether decisions proved every layer.
+    Returns whether the data contradicts the training or the constellation, and whether every layer was proven:
+    by its decisions, or by standing clear once the others were cancelled.
     """
     layers, length = state.layers[link], length_of(task.data) - state.links[link].spare
     count = -(-length // max(_SEGMENT, _SEGMENT_PER_INPUT * (state.filters.shape[2] - 1)))
     places = _place_pilots(training, layers)
     start = used = 0
-    contradicts, proven, savings = False, True, vector(len(layers))
+    contradicts, proven, unproven, savings = False, True, vector(len(layers)), vector(len(layers))
     for number in range(count):
         stop = max(length * (number + 1) // count, int(places[0]) if len(places) else 0)  # the first has a pilot
         if stop <= start:
@@ -56,7 +57,7 @@ def receive(state: State, link: int, training: Training, kept: Array, task: Task
         if task.deciding:
             reading = improve(state, link, segment, reading, task.rule, trusted, pilots > 0 and not used)
         for m in range(len(layers)):
-            proven &= trusted[m] > 0 and is_evident(segment, reading, m)
+            unproven[m] += not (trusted[m] and is_evident(segment, reading, m))
         spare = _outputs(state, link, task, stop, length_of(task.data) if stop >= length else stop)
         contradicts |= put_out(state, link, segment, reading, trusted, spare, start, out, (stop - start) / length)
         if task.cancelling:
@@ -69,6 +70,7 @@ def receive(state: State, link: int, training: Training, kept: Array, task: Task
         price = DOUBT if may_be_tone(layer) else PRICE  # such pilots prove less
         contradicts |= layer.unit != 1 or exceeds(out.noise_vars[m], task.axes * length, layer.expected, freedom, price)
         out.noise_vars[m] -= savings[m] / length
+        proven &= not unproven[m] or (out.astray[m] > 0 and HIT * out.noise_vars[m] < layer.data_power)
     return contradicts, proven
 
 
