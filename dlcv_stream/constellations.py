@@ -40,7 +40,7 @@ def constellation_points(constellation: Any) -> np.ndarray:
         raise ValueError(f"constellation must be a row of 2 to {MAX_POINTS} points, not shape {points.shape}")
     if not np.isfinite(points).all():
         raise ValueError("constellation has a point that is not finite")
-    if len(np.unique(points)) < len(points):
+    if len(set(points.tolist())) < len(points):
         raise ValueError("constellation repeats a point")
     return points
 

@@ -1,5 +1,6 @@
 """Constellations as the kernels take them, and what an estimate x + e says about x, for Gaussian e."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,7 +56,13 @@ class Alphabet(NamedTuple):
 
 
 def alphabets_of(constellation: Any) -> Alphabets:
-    layers = layer_points(constellation)
+    return _alphabets_of(tuple(np.asarray(points, np.complex128).tobytes() for points in layer_points(constellation)))
+
+
+@functools.lru_cache(maxsize=16)
+def _alphabets_of(spelled: tuple[bytes, ...]) -> Alphabets:
+    """Each frame may bring its own points, and their figures take longer than a small link."""
+    layers = [np.frombuffer(points, np.complex128) for points in spelled]
     listed = [_levels(points) for points in layers]
     points = np.zeros((len(layers), max(map(len, listed), default=0)), np.complex128)
     shapes = np.zeros(len(layers), _SHAPE)

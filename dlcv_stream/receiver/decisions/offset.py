@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ...compiled.functions import cis
+from ...compiled.functions import cis, pair_at, set_pair
 from ...compiled.jit import inlined, kernel
-from ...compiled.lanes import WIDTH, counting, splat, store
+from ...compiled.lanes import WIDTH, counting, store
 from ...compiled.matrices import (
     TINY,
     Array,
@@ -21,6 +21,7 @@ from ...compiled.matrices import (
     product,
     row_sums,
     scaled,
+    table,
     times,
     vector,
 )
@@ -207,10 +208,15 @@ def search_data(segment: Segment, reading: Reading, row: int, alphabet: Alphabet
     step = math.pi / len(values)
     side = int(alphabet.order * MAX_OFFSET / step) + 1
     powers = vector(padded(2 * side + 1))
-    for k in range(0, len(powers), WIDTH):
-        cos, sin = cis((counting() + (k - side)) * step + alphabet.order * centre)
-        real = imag = splat(0.0)
-        for value in values:
-            real, imag = real * cos - imag * sin + value.real, real * sin + imag * cos + value.imag
-        store(powers, k, real * real + imag * imag, WIDTH)
+    turns, sums = table(len(powers) // WIDTH, 2 * WIDTH), table(len(powers) // WIDTH, 2 * WIDTH)
+    for k in range(len(turns)):
+        cos, sin = cis((counting() + (WIDTH * k - side)) * step + alphabet.order * centre)
+        set_pair(turns, k, cos, sin)
+    for value in values:  # outermost, so that no sum waits for its own last step
+        for k in range(len(turns)):
+            (real, imag), (cos, sin) = pair_at(sums, k), pair_at(turns, k)
+            set_pair(sums, k, value.real + real * cos - imag * sin, value.imag + real * sin + imag * cos)
+    for k in range(len(turns)):
+        real, imag = pair_at(sums, k)
+        store(powers, WIDTH * k, real * real + imag * imag, WIDTH)
     return centre + (_peak(powers[: 2 * side + 1]) - side) * step / alphabet.order

@@ -11,12 +11,13 @@ from ...compiled.jit import inlined, kernel
 from ...compiled.lanes import WIDTH, Lanes, below, counting, larger, load, load_some, most, smaller, splat, store, total
 from ...compiled.matrices import TINY, Array, abs2, blank, sum_of
 from ..chance import ENOUGH, HIT
-from .alphabets import Alphabet, posterior, posterior_parts
+from .alphabets import Alphabet, posterior_parts
 from .model import Reading, Segment, factors_at, track_of
 
 ENTER, LEAVE = 1e-3, 0.05  # the prior: one symbol in a thousand starts a stretch that is hit, of twenty on average
 BEST_STRETCH = 32  # symbols, which measure an error to about 1 dB
 _FACTORS = 32  # likelihoods that share a logarithm. So many of the largest constellation's do not vanish.
+_RESCALED = 8  # steps of the chain, in which its weights cannot vanish
 _LEAST_STEP = 2.0  # closer variances could not be told apart within such a stretch
 
 
@@ -84,36 +85,51 @@ def weigh(segment: Segment, reading: Reading, row: int, alphabet: Alphabet) -> N
     """Fill in the row's score and each symbol's variance, its mean under the chain given the whole segment."""
     this, symbols, length = reading.rows[row], reading.symbols[row], len(segment.known)
     step = max(math.log(_LEAST_STEP), math.log(alphabet.power / this.variance) / (WIDTH - 2))
-    first, astray, ladder = below(counting(), 1), below(WIDTH - 2, counting()), this.variance * exp(step * counting())
+    variance, astray, ladder = this.variance, below(WIDTH - 2, counting()), this.variance * exp(step * counting())
     likes, score = _likelihoods(segment, reading, row, alphabet, ladder)
-    # On a switch the next state is the first one half the time, and else any other.
-    entry, switch = 0.5 * (first + (1.0 - first) / (WIDTH - 1)), 2.0 * (ENTER * first + LEAVE * (1.0 - first))
-    forward, masses, belief = blank(length * WIDTH), blank(length), first
+    forward, backward, masses = _chain(likes, length)
+    power, weights, steady = 0.0, TINY, (1.0 - astray) * ladder
     for i in range(length):
-        like = load(likes, i * WIDTH)
-        belief = like * ((1.0 - switch) * belief + total(switch * belief) * entry) * (1 / total(belief))
-        store(forward, i * WIDTH, belief, WIDTH)
-        masses[i] = 1.0 if segment.known[i] else total(belief)
-    for i in range(0, length, WIDTH):
-        score += total(log(load_some(masses, i, length - i) + below(length - i - 1, counting())))
-    ahead, power, weights = splat(1.0), 0.0, TINY
-    for i in range(length - 1, -1, -1):
-        belief = load(forward, i * WIDTH) * ahead
-        variances = (1.0 - astray) * ladder + astray * astray_variance(symbols[i], this.variance, alphabet)
-        reading.variances[row, i] = total(belief * variances) / total(belief)
-        weight = (1 - segment.known[i]) / reading.variances[row, i]
+        belief = load(forward, i * WIDTH) * load(backward, i * WIDTH)
+        variances = steady + astray * astray_variance(symbols[i], variance, alphabet)
+        reading.variances[row, i] = mean = total(belief * variances) / total(belief)
+        weight = (1 - segment.known[i]) / mean
         power, weights = power + weight * abs2(symbols[i]), weights + weight
-        ahead = ahead * load(likes, i * WIDTH)
-        ahead = (1.0 - switch) * ahead * (1 / total(entry * ahead)) + switch
+    for i in range(0, length, WIDTH):
+        unknown = unknown_at(segment, i)
+        score += total(log(unknown * load_some(masses, i, length - i) + (1.0 - unknown)))
     unknowns = length - sum_of(segment.known)
     this.score = score - unknowns * segment.axes * _gaussian(power / weights, this.variance, alphabet)
+
+
+@kernel
+def _chain(likes: Array, length: int) -> tuple[Array, Array, Array]:
+    """Each state's weight given the symbols so far, and given the later ones; and each symbol's, given the earlier.
+
+    The two ways share a loop, since each step of one has to wait for its last.
+    """
+    first = below(counting(), 1)
+    # On a switch the next state is the first one half the time, and else any other.
+    entry, switch = 0.5 * (first + (1.0 - first) / (WIDTH - 1)), 2.0 * (ENTER * first + LEAVE * (1.0 - first))
+    forward, backward, masses = blank(length * WIDTH), blank(length * WIDTH), blank(length)
+    belief, ahead, before = first, splat(1.0), 1.0
+    for i in range(length):
+        belief = load(likes, i * WIDTH) * ((1.0 - switch) * belief + total(switch * belief) * entry)
+        store(forward, i * WIDTH, belief, WIDTH)
+        masses[i], before = total(belief) / before, total(belief)
+        store(backward, (length - 1 - i) * WIDTH, ahead, WIDTH)
+        ahead = ahead * load(likes, (length - 1 - i) * WIDTH)
+        ahead = (1.0 - switch) * ahead + total(entry * ahead) * switch
+        if i % _RESCALED == 0:
+            belief, ahead, before = belief * (1 / before), ahead * (1 / total(ahead)), 1.0
+    return forward, backward, masses
 
 
 @kernel
 def _likelihoods(
     segment: Segment, reading: Reading, row: int, alphabet: Alphabet, ladder: Lanes
 ) -> tuple[Array, float]:
-    """Each symbol's in each state, over that in its likeliest; and the data's log-likelihood in those."""
+    """Each symbol's in each state, over about the greatest; and the data's log-likelihood in those."""
     this, symbols, axes, astray = reading.rows[row], reading.symbols[row], segment.axes, below(WIDTH - 2, counting())
     strays, floor = blank(len(symbols)), splat(alphabet.power + this.variance)
     for i in range(0, len(symbols), WIDTH):
@@ -124,12 +140,12 @@ def _likelihoods(
     likes, sharpness, widths, score = blank(len(symbols) * WIDTH), axes / ladder, axes * log(ladder), 0.0
     for i, symbol in enumerate(symbols):
         if segment.known[i]:
-            exponent = -abs2(symbol - segment.sent[this.layer, i]) * sharpness
+            mass, nearest = splat(1.0), splat(abs2(symbol - segment.sent[this.layer, i]))
         else:
-            exponent = posterior(splat(symbol.real), splat(symbol.imag), sharpness, alphabet)[3]
-        exponent = (1.0 - astray) * (exponent - widths) + astray * strays[i]
+            mass, nearest = posterior_parts(splat(symbol.real), splat(symbol.imag), sharpness, alphabet)[3:]
+        exponent = astray * strays[i] - (1.0 - astray) * (nearest * sharpness + widths)
         top = most(exponent)
-        store(likes, i * WIDTH, exp(exponent - top), WIDTH)
+        store(likes, i * WIDTH, (astray + (1.0 - astray) * mass) * exp(exponent - top), WIDTH)
         score += (1 - segment.known[i]) * top
     return likes, score
 
