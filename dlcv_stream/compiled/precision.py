@@ -3,9 +3,11 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from .functions import load_parts
 from .jit import inlined, kernel
-from .lanes import WIDTH, load, load_some, splat, store
+from .lanes import WIDTH, Lanes, load, load_some, splat, store
 from .matrices import (
     Array,
     add_to,
@@ -35,6 +37,16 @@ class Signal(NamedTuple):
     double: Array
 
 
+_NO_SINGLE, _NO_DOUBLE = np.empty((0, 0), np.complex64), np.empty((0, 0), np.complex128)
+
+
+def signal_of(rows: Array) -> Signal:
+    """From Python, for a matrix of any numbers."""
+    if rows.dtype == np.complex64:
+        return Signal(np.ascontiguousarray(rows), _NO_DOUBLE)
+    return Signal(_NO_SINGLE, np.ascontiguousarray(rows, np.complex128))
+
+
 @inlined
 def of_link(links: Signal, link: int) -> Signal:
     return Signal(links.single[link % len(links.single)], links.double[link % len(links.double)])
@@ -48,6 +60,14 @@ def length_of(signal: Signal) -> int:
 @inlined
 def _rows_of(signal: Signal) -> int:
     return len(signal.single) + len(signal.double)
+
+
+@inlined
+def parts_of(signal: Signal, index: int, count: int) -> tuple[Lanes, Lanes]:
+    """`load_parts`, in whichever precision."""
+    if signal.single.shape[1]:
+        return load_parts(signal.single, index, count)
+    return load_parts(signal.double, index, count)
 
 
 @kernel
@@ -153,9 +173,6 @@ def powers_of(signal: Signal, first: int, stop: int) -> Array:
     out = vector(length)
     for row in range(first, stop):
         for i in range(0, length, WIDTH):
-            if signal.single.shape[1]:
-                real, imag = load_parts(signal.single, row * length + i, length - i)
-            else:
-                real, imag = load_parts(signal.double, row * length + i, length - i)
+            real, imag = parts_of(signal, row * length + i, length - i)
             store(out, i, load_some(out, i, length - i) + real * real + imag * imag, length - i)
     return out

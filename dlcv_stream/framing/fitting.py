@@ -7,8 +7,8 @@ The first input is a constant, so that DC explains nothing and spoils nothing.
 import math
 
 from ..compiled.functions import cis, load_parts, store_parts
-from ..compiled.jit import entry, kernel
-from ..compiled.lanes import WIDTH, load, load_some, low_pairs, splat, store, times_i, total
+from ..compiled.jit import entry, inlined, kernel
+from ..compiled.lanes import WIDTH, Lanes, load, load_some, low_pairs, splat, store, times_i, total
 from ..compiled.matrices import TINY, Array, abs2, adjoint, assign, blank, energy, matrix, padded, product, vector
 
 LOUDEST = 1e100  # a sample beyond this, or one that is no number, counts as 0
@@ -95,7 +95,7 @@ def nested_fits(
     (layers, length), antennas = pilots.shape, len(series)
     count, width = 1 + antennas * len(groups), padded(length)
     # Beside the inputs stands √loading·I. Gram-Schmidt then leaves each target's residual, and beside it its weights.
-    rows, leverages = matrix(count + layers, width + count), vector(width)
+    rows, leverages = matrix(count + layers, width + padded(count)), vector(width)
     rows.fill(0)
     for g in range(len(groups)):
         _gather(rows[1 + g * antennas :], series, places, start + groups[g, 0], groups[g, 1] > 0)
@@ -107,9 +107,10 @@ def nested_fits(
     for k in range(count):
         rows[k, width + k] = root
     for k in range(count):
-        _orthogonalize(rows, k, 0.0, width + k + 1)
-        for t in range(length):
-            leverages[t] += abs2(rows[k, t])
+        _orthogonalize(rows, k, 0.0, width + padded(k + 1))
+        for t in range(0, width, WIDTH):
+            real, imag = load_parts(rows[k], t, WIDTH)
+            store(leverages, t, load(leverages, t) + real * real + imag * imag, WIDTH)
         if k and k % antennas == 0:
             for m in range(layers):
                 error = 0.0
@@ -168,12 +169,21 @@ def _orthogonalize(rows: Array, k: int, floor: float, used: int) -> None:
     """
     width, count, norm = 2 * rows.shape[1], 2 * used, energy(rows[k : k + 1])
     assign(rows[k : k + 1], rows[k : k + 1], 1 / math.sqrt(norm) if norm > floor else 0.0)
-    for row in range(k + 1, len(rows)):
-        real = imag = splat(0.0)
+    for row in range(k + 1, len(rows), 2):  # two at a time, since one would wait for its own sums
+        upper, lower = row * width, min(row + 1, len(rows) - 1) * width
+        sums = (splat(0.0), splat(0.0), splat(0.0), splat(0.0))
         for j in range(0, count, WIDTH):
-            unit, other = load_some(rows, k * width + j, count - j), load_some(rows, row * width + j, count - j)
-            real, imag = real + unit * other, imag + times_i(unit) * other
-        along, across = total(real), total(imag)
+            unit, first, second = _three(rows, k * width, upper, lower, j, count)
+            turned = times_i(unit)
+            sums = sums[0] + unit * first, sums[1] + turned * first, sums[2] + unit * second, sums[3] + turned * second
+        a, b, c, d = total(sums[0]), total(sums[1]), total(sums[2]), total(sums[3])
         for j in range(0, count, WIDTH):
-            unit, other = load_some(rows, k * width + j, count - j), load_some(rows, row * width + j, count - j)
-            store(rows, row * width + j, other - along * unit - across * times_i(unit), count - j)
+            unit, first, second = _three(rows, k * width, upper, lower, j, count)
+            store(rows, upper + j, first - a * unit - b * times_i(unit), count - j)
+            store(rows, lower + j, second - c * unit - d * times_i(unit), count - j)
+
+
+@inlined
+def _three(rows: Array, first: int, second: int, third: int, j: int, count: int) -> tuple[Lanes, Lanes, Lanes]:
+    left = count - j
+    return load_some(rows, first + j, left), load_some(rows, second + j, left), load_some(rows, third + j, left)

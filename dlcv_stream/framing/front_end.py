@@ -9,10 +9,11 @@ import math
 
 import numpy as np
 
-from ..compiled.functions import cis, load_parts
+from ..compiled.functions import cis
 from ..compiled.jit import entry
 from ..compiled.lanes import WIDTH, counting, load, splat, store, total
 from ..compiled.matrices import Array, blank, padded
+from ..compiled.precision import Signal, length_of, parts_of, signal_of
 from .buffer import SampleBuffer
 from .layout import Layout
 
@@ -52,7 +53,7 @@ class FrontEnd:
         window = buffer.window(start + low, start + math.floor(first + (count - 1) * step) + self.reach + 1)
         out, phase = np.empty((len(window), count), complex), self._center * (start + low - buffer.first) % 1
         turns = math.tau * phase, math.tau * self._center, math.tau * offset / self.sps
-        _resample(np.ascontiguousarray(window, complex), self._table, float(first - low), float(step), *turns, out)
+        _resample(signal_of(window), self._table, float(first - low), float(step), *turns, out)
         return out
 
 
@@ -81,16 +82,16 @@ def root_raised_cosine(t: Array, rolloff: float) -> Array:
 
 @entry
 def _resample(
-    window: Array, table: Array, first: float, step: float, phase: float, center: float, offset: float, out: Array
+    window: Signal, table: Array, first: float, step: float, phase: float, center: float, offset: float, out: Array
 ) -> None:
     """Mix down by center + offset, filter, and mix up by the offset again. All three are in radians."""
-    (channels, length), width, timings = window.shape, table.shape[1], len(table) - 1
+    channels, length, width, timings = len(out), length_of(window), table.shape[1], len(table) - 1
     room, turn = padded(length), center + offset
     planes = blank(2 * room * channels)
     for i in range(0, length, WIDTH):
         cos, sin = cis((counting() + i) * turn + phase) if turn or phase else (splat(1.0), splat(0.0))
         for n in range(channels):
-            real, imag = load_parts(window, n * length + i, length - i)
+            real, imag = parts_of(window, n * length + i, length - i)
             store(planes, 2 * n * room + i, real * cos + imag * sin, WIDTH)
             store(planes, (2 * n + 1) * room + i, imag * cos - real * sin, WIDTH)
     backs = blank(2 * WIDTH)

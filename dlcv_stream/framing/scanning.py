@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..compiled.complexes import held, hold, norm, plus_product
 from ..compiled.functions import pair_at, set_pair
 from ..compiled.jit import borrowed, entry, inlined, kernel
 from ..compiled.lanes import WIDTH, Lanes, below, element, exponent_of, larger, power_of_two, splat, store
@@ -70,14 +71,14 @@ def comb_of(basis: Array, places: Array, frequencies: Array, constant: float) ->
         instants = (cells - cells[-1] / 2) * size
         apart, pair = np.unique(abs(instants), return_inverse=True)
         for row in basis[:, piece]:
-            if (norm := np.linalg.norm(row)) ** 2 > _LEAST_KEPT * len(here) / len(places):
+            if (length := np.linalg.norm(row)) ** 2 > _LEAST_KEPT * len(here) / len(places):
                 pairs.append(np.zeros((len(apart), 4), np.int64))
                 pilots.append(np.zeros((len(apart), 4), np.complex64))
                 side = 2 * (instants > 0) + within
-                pairs[-1][pair, side], pilots[-1][pair, side] = here, row.conj() / norm
+                pairs[-1][pair, side], pilots[-1][pair, side] = here, row.conj() / length
                 distances.append(apart)
                 bounds.append(bounds[-1] + len(apart))
-                means.append(np.exp(-2j * np.pi * np.outer(frequencies, instants)) @ row.conj() / norm * constant)
+                means.append(np.exp(-2j * np.pi * np.outer(frequencies, instants)) @ row.conj() / length * constant)
     rising = frequencies[: len(frequencies) // 2].reshape(-1, _TOGETHER)
     angles = 2 * np.pi * np.multiply.outer(np.concatenate(distances), rising)
     waves = np.stack([np.cos(angles), np.sin(angles)], 2).astype(np.float32)
@@ -111,7 +112,7 @@ def scan(
     sums, factor = table(inputs * (inputs + 1), 2 * WIDTH), table(inputs * (inputs + 1), 2 * WIDTH)
     size = pieces * count * channels
     singles, correlations, cells = _singles(len(samples)), _singles(taps * size), _singles(2 * len(comb.pairs))
-    work = table(inputs, 2 * WIDTH)
+    work = table(2 * inputs, 2 * WIDTH)
     order, found = np.empty(inputs, np.int64), table(2, WIDTH)
     sources, edges = np.empty((taps, inputs), np.int64), _edges_of(places)
     for i in range(inputs):  # the middle tap first
@@ -264,23 +265,31 @@ def _best_share(
     inverse_levels: Array,
     work: Array,
 ) -> None:
+    """Two frequencies at a time, since each step of a substitution waits for the last."""
     size, (pieces, count) = len(sources), comb.means.shape
     best = index = splat(0.0)
-    for f in range(count):
-        middle = others = splat(0.0)
+    for f in range(0, count, 2):
+        middle = whole = (splat(0.0), splat(0.0))
         for q in range(pieces):
-            mean, scale = comb.means[q, f], comb.scales[q, f]
             for i in range(size):
-                real, imag = pair_at(correlations, sources[i] + (q * count + f) * channels)
-                a, b = pair_at(factor, size * size + i)
-                real, imag = real - a * mean.real + b * mean.imag, imag - a * mean.imag - b * mean.real
+                at, minus_sum = sources[i] + (q * count + f) * channels, held(factor, size * size + i) * -1.0
+                one = plus_product(held(correlations, at), minus_sum, comb.means[q, f])
+                two = plus_product(held(correlations, at + channels), minus_sum, comb.means[q, f + 1])
                 for j in range(i):
-                    (a, b), (c, d) = pair_at(factor, i * size + j), pair_at(work, j)
-                    real, imag = real - a * c + b * d, imag - a * d - b * c
-                set_pair(work, i, real, imag)
-                share = (real * real + imag * imag) * (pair_at(factor, i * size + i)[0] * scale)
-                middle, others = (middle + share, others) if i < channels else (middle, others + share)
-        ratio = larger(middle * inverse_levels[0, f], (middle + others) * inverse_levels[1, f])
-        index, best = index + below(best, ratio) * (float(f) - index), larger(best, ratio)
+                    minus = held(factor, i * size + j) * -1.0
+                    one, two = (
+                        plus_product(one, minus, held(work, 2 * j)),
+                        plus_product(two, minus, held(work, 2 * j + 1)),
+                    )
+                hold(work, 2 * i, one)
+                hold(work, 2 * i + 1, two)
+                inverse = pair_at(factor, i * size + i)[0]
+                shares = norm(one) * (inverse * comb.scales[q, f]), norm(two) * (inverse * comb.scales[q, f + 1])
+                whole = whole[0] + shares[0], whole[1] + shares[1]
+                if i < channels:
+                    middle = middle[0] + shares[0], middle[1] + shares[1]
+        for k in range(2):
+            ratio = larger(middle[k] * inverse_levels[0, f + k], whole[k] * inverse_levels[1, f + k])
+            index, best = index + below(best, ratio) * (float(f + k) - index), larger(best, ratio)
     store(found, 0, best, WIDTH)
     store(found, WIDTH, index, WIDTH)

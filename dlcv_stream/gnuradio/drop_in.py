@@ -59,14 +59,20 @@ class LinearEqualizer(Pipeline):
         for frame, result in zip(frames, self._equalizer.process_batch(frames), strict=True):
             symbols, first = result.symbols, result.start // self._sps
             if frame.rx_pilots is not None:
-                turns = np.exp(-2j * np.pi * result.carrier_offset * np.arange(-np.shape(frame.rx_pilots)[1], 0))
-                pilots = (result.weights.conj().T @ frame.rx_pilots - result.dc_offset) * turns
-                symbols = np.concatenate(
-                    [pilots if result.gain[0] else np.zeros_like(pilots), symbols], 1, dtype=symbols.dtype
-                )
+                symbols = np.concatenate([_equalized_pilots(frame.rx_pilots, result), symbols], 1, dtype=symbols.dtype)
             carried = []
             while self._held and self._held[0][0] // self._sps < first + symbols.shape[1]:
                 offset, key, value = self._held.popleft()
                 carried.append((offset // self._sps - first, key, value))
             self.outbox.add(symbols, carried)
             self.publish(lambda: to_dictionary(diagnostics(result) | {"start": result.start}))  # noqa: B023
+
+
+def _equalized_pilots(received: Any, result: Any) -> np.ndarray:
+    pilots = result.weights.T.conj().dot(received)
+    if not result.gain[0]:
+        return np.zeros_like(pilots)
+    pilots -= result.dc_offset[0]
+    if offset := result.carrier_offset[0]:
+        pilots *= np.exp(-2j * np.pi * offset * np.arange(-pilots.shape[1], 0))
+    return pilots

@@ -10,7 +10,7 @@ from typing_extensions import Unpack
 
 from ..checks import as_array
 from ..compiled.lanes import WIDTH
-from ..compiled.precision import Signal
+from ..compiled.precision import signal_of
 from ..frames import MAX_ANTENNAS, MAX_GRID_ELEMENTS, MAX_GRID_LAYERS
 from ..receiver.decisions.alphabets import most_bits
 from ..receiver.extent import GridAllowance
@@ -33,7 +33,6 @@ MAX_CHANNEL_BYTES = 1 << 32
 _SECONDS_PER_CUBE = 5e-9  # of the number of terms, for the most solves that a band may need
 
 _UNLIMITED = GridAllowance()
-_NO_SINGLE, _NO_DOUBLE = np.empty((0, 0), np.complex64), np.empty((0, 0), DOUBLE)
 
 
 class GridEqualizer:
@@ -178,10 +177,9 @@ class GridReceiver:
         def work(first: int, stop: int) -> None:
             for job in range(first, stop):
                 link, band = divmod(job, len(bands))
-                signal = (
-                    Signal(received[link], _NO_DOUBLE) if precision != DOUBLE else Signal(_NO_SINGLE, received[link])
+                slot = Slot(
+                    signal_of(received[link]), sent[link % len(sent)], alphabets, powers, twisted, bool(options.cancel)
                 )
-                slot = Slot(signal, sent[link % len(sent)], alphabets, powers, twisted, bool(options.cancel))
                 context = Context(motion, self._pasts[job], self._memory, self._width, terms, rounds)
                 outputs = Outputs(*(part[link] for part in out))
                 receive(slot, *bands[band], context, outputs, of_layers[link, band], of_bands[link, band])

@@ -10,7 +10,7 @@ from ..decisions.constant import with_constant
 from ..decisions.model import Reading, Segment, alphabet_for
 from ..decisions.score import weight_at
 from ..decisions.weights import FULL_TRUST, trust_of
-from .neighbours import evidence_along, gains_across, is_proven
+from .neighbours import BY_CHANCE, evidence_along, gains_across, is_proven
 from .propagation import Beliefs
 from .rounds import SURE, Linear, doubt_in, iterate, linear_of, miss_at
 
@@ -86,10 +86,9 @@ def _may_win(segment: Segment, reading: Reading, which: Array, filters: Array) -
             return True
     error, m = errors[worst : worst + 1], which[worst]
     evidence = evidence_along(error, error, columns(reading.targets[m : m + 1], lead, lead + length))
-    return (
-        is_proven(evidence, PRICE if sure else DOUBT)
-        and 2 * (evidence.sum() - 2 * len(evidence)) > math.log(worth) * length
-    )
+    # In nats a symbol. Doubtful decisions hide some, and so get the benefit of chance.
+    promised = 2 * (evidence.sum() - (BY_CHANCE if sure else 2) * len(evidence)) / length
+    return is_proven(evidence, PRICE if sure else DOUBT) and promised > math.log(worth)
 
 
 @kernel

@@ -28,6 +28,7 @@ from ..chance import EXACT, surprise
 from .propagation import Beliefs
 
 REACH = 64  # symbols each way
+BY_CHANCE = 2.6  # the mean evidence for a lag, which is the greater of two measures
 
 _SHARE = 8  # a lag may be one in so many of the symbols
 _FRESH = 0.7  # of what is fed back; the rest is the last round's, so that neighbours do not swing together
@@ -48,9 +49,10 @@ def gains_across(errors: Array) -> Array:
 
 @kernel
 def evidence_along(error: Array, linear_error: Array, decided: Array) -> Array:
-    """For each lag from 1, how much of one layer's `error` (1, n) its neighbours explain, in samples. Chance gives 2.
+    """For each lag from 1, how much of one layer's `error` (1, n) its neighbours explain, in samples.
 
-    A neighbour that the taps can see is known but for the linear equalizer's error. One beyond them is all news.
+    Chance gives 2 to each of two measures. A neighbour that the taps can see is known but for the linear equalizer's
+    error. One beyond them is all news.
     """
     length = error.shape[1]
     evidence, power = vector(min(REACH, length // _SHARE)), energy(error) / length + TINY
