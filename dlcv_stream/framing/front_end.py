@@ -101,7 +101,7 @@ def _resample(
             store(backs, 0, cos, WIDTH)
             store(backs, WIDTH, sin, WIDTH)
         instant = first + k * step
-        at, row = int(instant) - width // 2 + 1, int(instant % 1 * timings + 0.5) * width
+        at, row = int(instant) - width // 2 + 1, int((instant - int(instant)) * timings + 0.5) * width
         back = complex(backs[k % WIDTH], backs[WIDTH + k % WIDTH])
         for n in range(channels):
             real = imag = splat(0.0)
