@@ -17,6 +17,7 @@ from dlcv_stream.simulation import Link
 from . import rivals
 from .file_speed import files, long_recording
 from .links import SHAPES
+from .peak import peak, seconds_at_peak
 from .service_speed import service
 from .tables import geometric_mean, print_machine, print_table
 from .timing import interleaved
@@ -79,10 +80,18 @@ def pilots_only():
         )
         ratios = [t[rival] / t["ours"] for rival in ("ridge", "loocv", "fixed")]
         per_link = 1e6 * t["batch"] / len(batch[0])
-        return [1e6 * t["ours"], *ratios, per_link, t["loocv batch"] / t["batch"], t["dft"] / t["ours"]]
+        return [
+            1e6 * t["ours"],
+            1e6 * seconds_at_peak(shape, False),
+            *ratios,
+            per_link,
+            t["loocv batch"] / t["batch"],
+            t["dft"] / t["ours"],
+        ]
 
     header = [
         "µs",
+        "at the peak",
         "RidgeCV",
         "NumPy LOOCV",
         "NumPy fixed γ",
@@ -114,6 +123,7 @@ def features():
             1e6 * t["none"],
             t["memory"] / t["none"],
             1e6 * t["decisions"],
+            1e6 * seconds_at_peak(shape, True),
             *ratios,
             1e6 * t["both"],
             1e6 * t["llrs"],
@@ -123,6 +133,7 @@ def features():
         "`memory=0`, µs",
         "auto over that",
         "decisions, µs",
+        "at the peak",
         "NumPy RLS",
         "compiled RLS",
         "+ memory, µs",
@@ -164,7 +175,7 @@ def scaling():
 
         return call
 
-    def peak(call):
+    def most_memory(call):
         tracemalloc.start()
         call()
         size = tracemalloc.get_traced_memory()[1]
@@ -183,7 +194,7 @@ def scaling():
         for options in ({}, {"constellation": "qpsk"}):
             small, large = (calls(*size, **options) for size in sizes)
             t = interleaved({"small": small, "large": large}, 5)
-            rows[-1] += [t["large"] / t["small"], peak(large) / peak(small)]
+            rows[-1] += [t["large"] / t["small"], most_memory(large) / most_memory(small)]
     print_table("Ten times the work", ["", "time", "memory", "time, decisions", "memory, decisions"], rows, digits=1)
 
 
@@ -193,18 +204,24 @@ def start_up():
         subprocess.run([sys.executable, *arguments], check=True, capture_output=True, env=os.environ | variables)
         return time.perf_counter() - began
 
-    first = "-c", "import dlcv_stream as dlcv; dlcv.equalize([1, -1], [1, -1], [1])"
-    with tempfile.TemporaryDirectory() as empty:
-        rows = [
-            ["`dlcv --help`", min(seconds("-m", "dlcv_stream", "--help") for _ in range(5))],
-            ["first result, cached kernels", min(seconds(*first) for _ in range(5))],
-            ["first result, empty cache", seconds(*first, NUMBA_CACHE_DIR=empty)],
-        ]
+    first = "import dlcv_stream as dlcv; dlcv.equalize([1, -1], [1, -1], [1], {})"
+    rows = [
+        ["`dlcv --help`", min(seconds("-m", "dlcv_stream", "--help") for _ in range(5))],
+        ["first result, cached kernels", min(seconds("-c", first.format("")) for _ in range(5))],
+    ]
+    for name, code in {
+        "pilots only": first.format(""),
+        "with a constellation": first.format("constellation='bpsk'"),
+        "both, as for `serve`": "from dlcv_stream.warming import warm_up; warm_up('constellation', 'pilots')",
+    }.items():
+        with tempfile.TemporaryDirectory() as empty:
+            rows.append([f"empty cache: {name}", seconds("-c", code, NUMBA_CACHE_DIR=empty)])
     print_table("Start-up of a new process", ["", "seconds"], rows)
 
 
 def main():
     print_machine()
+    print(f"The core's peak: {peak() / 1e9:.0f} GFLOP/s")
     for section in (pilots_only, features, slot, threads, scaling, service, files, long_recording, start_up):
         if section.__name__ in sys.argv or len(sys.argv) == 1:
             section()

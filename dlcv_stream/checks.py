@@ -14,12 +14,7 @@ _CUT_RANGES = {"coarse_offset": (-1.0, 1.0), "spare": (0.0, 1e15)}
 
 def as_array(name: str, value: Any, max_rows: int) -> np.ndarray:
     """`value` as numbers of shape (..., rows, columns), not yet copied or converted."""
-    try:
-        array = np.asarray(value)
-    except (ValueError, TypeError) as error:
-        raise ValueError(f"{name} is not an array of numbers: {error}") from None
-    if array.dtype.kind not in "cfiu":
-        raise ValueError(f"{name} must hold numbers, not {array.dtype}")
+    array = _numbers(name, value, "cfiu")
     shape = array.shape
     if len(shape) == 1:
         return array[None]
@@ -34,7 +29,8 @@ def as_array(name: str, value: Any, max_rows: int) -> np.ndarray:
 
 def masks_of(pilot_mask: Any, data_mask: Any) -> tuple[np.ndarray, np.ndarray]:
     """A grid's pilots and data, as (symbols, subcarriers) each. Without `data_mask`, all the rest is data."""
-    pilots, data = _mask("pilot_mask", pilot_mask), _mask("data_mask", True if data_mask is None else data_mask)
+    pilots = _numbers("pilot_mask", pilot_mask, "bcfiu").astype(bool)
+    data = _numbers("data_mask", True if data_mask is None else data_mask, "bcfiu").astype(bool)
     if pilots.ndim != 2 or not pilots.any():
         raise ValueError(f"pilot_mask must be (symbols, subcarriers), with at least one pilot; it has {pilots.shape}")
     if pilots.size > MAX_GRID_ELEMENTS:
@@ -47,14 +43,14 @@ def masks_of(pilot_mask: Any, data_mask: Any) -> tuple[np.ndarray, np.ndarray]:
     return pilots, data & ~pilots
 
 
-def _mask(name: str, value: Any) -> np.ndarray:
+def _numbers(name: str, value: Any, kinds: str) -> np.ndarray:
     try:
-        mask = np.asarray(value)
+        array = np.asarray(value)
     except (ValueError, TypeError) as error:
-        raise ValueError(f"{name} is not an array: {error}") from None
-    if mask.dtype.kind not in "biufc":
-        raise ValueError(f"{name} must hold true and false, or numbers, not {mask.dtype}")
-    return mask.astype(bool)
+        raise ValueError(f"{name} is not an array of numbers: {error}") from None
+    if array.dtype.kind not in kinds:
+        raise ValueError(f"{name} must hold {'true and false, or ' * ('b' in kinds)}numbers, not {array.dtype}")
+    return array
 
 
 def check_count(name: str, value: Any, most: int) -> None:

@@ -121,7 +121,7 @@ def _digest(function: Callable[..., Any], signature: Any) -> str:
 def _source_of(module: str) -> Path | None:
     """None for a name that is no module, and in a frozen program, whose cache Numba dates by the program."""
     root, *inner = module.split(".")
-    top = Path(getattr(sys.modules[root], "__file__", None) or "")
-    stem = top.parent.joinpath(*inner)
-    files = (stem.with_suffix(".py"), stem / "__init__.py") if inner else (top,)
+    stems = [Path(folder, *inner) for folder in getattr(sys.modules[root], "__path__", ())]
+    files = [file for stem in stems for file in (stem / "__init__.py", stem.with_suffix(".py"))]
+    files = files if inner else [Path(getattr(sys.modules[root], "__file__", None) or "")]
     return next((file for file in files if file.suffix == ".py" and file.is_file()), None)

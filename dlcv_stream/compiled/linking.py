@@ -21,11 +21,16 @@ class Part(JITCodeLibrary):
     def finalize(self) -> None:
         self._finalized = True
 
+    def _get_module_for_linking(self) -> Any:
+        """For a plain Numba function, which expects it whole."""
+        return _with_callees(super()._get_module_for_linking().clone(), self)
+
 
 class Whole(JITCodeLibrary):
     def finalize(self) -> None:
-        self._linking_libraries = _callers_first(self, set())[1:]
         self._final_module.link_in(binding.parse_assembly(str(_counting(self._codegen._create_empty_module("count")))))
+        _with_callees(self._final_module, self)
+        self._linking_libraries.clear()
         super().finalize()
 
     def _optimize_final_module(self) -> None:
@@ -34,6 +39,13 @@ class Whole(JITCodeLibrary):
             if function.linkage == binding.Linkage.linkonce_odr or function.name in _COUNTS:
                 function.linkage = "internal"
         super()._optimize_final_module()
+
+
+def _with_callees(module: Any, library: Any) -> Any:
+    for callee in _callers_first(library, set())[1:]:
+        alone = JITCodeLibrary._get_module_for_linking(callee)
+        module.link_in(alone, preserve=True)
+    return module
 
 
 def _callers_first(library: Any, seen: set[Any]) -> list[Any]:

@@ -34,7 +34,7 @@ class _BorrowingLower(Lower):
 
     def init(self) -> None:
         super().init()
-        self.context = self.context.subtarget(nrt=_Counts(self.context, True))
+        self.context: Any = self.context.subtarget(nrt=_Counts(self.context, True))
 
     def extract_function_arguments(self) -> Any:
         values, function = super().extract_function_arguments(), self.func_ir.func_id.func

@@ -13,13 +13,13 @@ from .matrices import (
     add_to,
     adjoint,
     assign,
+    blank,
     copy_columns,
     energy,
     hermitian_product,
     matrix,
     multiply,
     resized,
-    vector,
 )
 
 CHUNK = 192  # columns widened at a time, so that long data stays in the cache and is never copied whole
@@ -170,9 +170,11 @@ def apply_filters(filters: Array, data: Signal, symbols: Signal) -> None:
 def powers_of(signal: Signal, first: int, stop: int) -> Array:
     """Σ|signal[first:stop]|² for each column."""
     length = length_of(signal)
-    out = vector(length)
-    for row in range(first, stop):
-        for i in range(0, length, WIDTH):
+    out = blank(length)
+    for i in range(0, length, WIDTH):
+        powers = splat(0.0)
+        for row in range(first, stop):
             real, imag = parts_of(signal, row * length + i, length - i)
-            store(out, i, load_some(out, i, length - i) + real * real + imag * imag, length - i)
+            powers += real * real + imag * imag
+        store(out, i, powers, length - i)
     return out

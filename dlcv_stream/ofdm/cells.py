@@ -4,6 +4,9 @@ A cell's covariance is its strongest directions on a diagonal loading, which is 
 are added while that raises the likelihood of a sample that is left out. For Gaussian samples that is the fitted
 likelihood less a nat for each real number fitted (Stone, 1977).
 
+The strongest direction may also bend across the cell, as a polynomial. An interferer's channel varies like any other,
+and one that is far above the noise would else need several nulls.
+
 Cells merge unless the symbols would err more. A narrow cell needs fewer nulls, and a wide one measures them better.
 """
 
@@ -13,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiled.cholesky import whitener
-from ..compiled.jit import kernel
+from ..compiled.jit import inlined, kernel
 from ..compiled.lanes import WIDTH
 from ..compiled.matrices import (
     TINY,
@@ -32,15 +35,16 @@ from ..compiled.matrices import (
     times,
     vector,
 )
-from ..receiver.chance import DOUBT, ENOUGH, HIT, PRICE, SLACK, quiet_level
-from .band import column_powers
-from .interference import Noise, Residuals, reweigh, white
+from ..receiver.chance import DOUBT, ENOUGH, HIT
+from .interference import Noise, Residuals, reweigh
 
 MOST_NULLS = 16
 RESOURCE_BLOCK = 12  # subcarriers: the narrowest cell that pilots can measure
 
 _FEWEST = 24  # elements in a narrower one. With fewer, a null can bend to a wrong decision and so confirm it.
 _LEAST_FREE = 0.3  # dimensions that must be left to measure the loading on
+_MOST_BENDS = 3
+_LOADING = 1e-12  # of the bends' regressors
 _STEPS = 3  # of the power method. What they leave of a direction, the next one takes.
 
 
@@ -50,6 +54,7 @@ class Cell(NamedTuple):
     leak: float
     sources: Array  # (rank, N): the covariance is level·I + Σ source·sourceᴴ
     fitted: Array  # the same, as the errors of the fitted symbols have them
+    bends: int  # the first source is followed by so many more rows: its factors of x, x², …, for x from −1 to 1
 
 
 class Leaves(NamedTuple):
@@ -61,6 +66,8 @@ class Leaves(NamedTuple):
     free: Array
     squares: Array  # of the weights
     kept: float
+    samples: Array  # (·, 2·N): e and b times the root of their weight, subcarrier after subcarrier
+    symbols: int
 
 
 @kernel
@@ -110,17 +117,18 @@ def _in_cells(
                     continue
                 if size > 1:
                     _merge(leaves, first, other, antennas)
-                cell = _fit(leaves, first, antennas, old.least)
+                start, stop = first * leaf, min((first + size) * leaf, width)
+                samples = leaves.samples[start * leaves.symbols : stop * leaves.symbols]
+                cell = _fit(leaves, first, samples, old.least)
                 apart = best[first] + best[other] + DOUBT if size > 1 else math.inf
                 best[first] = min(cell.cost, apart)
                 if cell.cost <= apart and cell.level:
-                    start, stop = first * leaf, min((first + size) * leaf, width)
-                    nulls = _with_nulls(nulls, cell.sources, cell.level, side, start, stop)
+                    nulls = _with_nulls(nulls, cell.sources, cell, side, start, stop)
                     if blind.ctypes.data != residuals.errors.ctypes.data:
-                        fitted = _with_nulls(fitted, cell.fitted, cell.level, side, start, stop)
+                        fitted = _with_nulls(fitted, cell.fitted, cell, side, start, stop)
                     floors[side * width + start : side * width + stop].fill(cell.level)
                     leaks[side * width + start : side * width + stop].fill(cell.leak)
-                    ranks[side * width + start : side * width + stop].fill(len(cell.sources))
+                    ranks[side * width + start : side * width + stop].fill(len(cell.sources) - cell.bends)
             size *= 2
     levels = vector(len(old.levels))
     for s, side in enumerate(hit):
@@ -131,24 +139,6 @@ def _in_cells(
         Noise(levels, floors, leaks, nulls[:height], most, hit, width, old.least),
         Noise(levels, floors, leaks, (fitted if len(fitted) else nulls)[:height], most, hit, width, old.least),
     )
-
-
-@kernel
-def without_nulls(old: Noise, residuals: Residuals) -> Noise:
-    """White, and louder in each resource block of a symbol whose residuals are."""
-    width, powers = old.width, column_powers(residuals.errors)
-    blocks = -(-width // RESOURCE_BLOCK)
-    levels, counts = vector(len(old.hit) * blocks), vector(len(old.hit) * blocks)
-    for at, power in enumerate(powers):
-        block = at // width * blocks + at % width // RESOURCE_BLOCK
-        levels[block], counts[block] = levels[block] + power, counts[block] + residuals.free[at]
-    for block, count in enumerate(counts):
-        levels[block] /= count + TINY
-    noise = white(quiet_level(levels, counts, PRICE), len(old.hit), width, old.least)
-    for at, quiet in enumerate(noise.levels):
-        level = levels[at // width * blocks + at % width // RESOURCE_BLOCK]
-        noise.levels[at] = level if level > SLACK * quiet else quiet
-    return noise
 
 
 @kernel
@@ -164,25 +154,27 @@ def _leaves(residuals: Residuals, blind: Array, hit: Array, side: int, width: in
     antennas, count = len(blind), -(-width // leaf)
     own, crossed = matrix(count * antennas, antennas), matrix(count * antennas, antennas)
     weights, free, squares = vector(count), vector(count), vector(count)
-    room = (hit == side).sum() * min(leaf, width)
-    left, right = matrix(antennas, room), matrix(room, 2 * antennas)
+    symbols, used = (hit == side).sum(), 0
+    samples = matrix(symbols * width, 2 * antennas)
     for cell in range(count):
-        used = 0
-        for s in range(len(hit)):
-            for at in range(s * width + cell * leaf, s * width + min((cell + 1) * leaf, width) * (hit[s] == side)):
-                weight = residuals.weights[at]
+        first = used
+        for f in range(cell * leaf, min((cell + 1) * leaf, width)):
+            for s in range(len(hit)):
+                if hit[s] != side:
+                    continue
+                at = s * width + f
+                weight, root = residuals.weights[at], math.sqrt(residuals.weights[at])
                 weights[cell], squares[cell] = weights[cell] + weight, squares[cell] + weight * weight
                 free[cell] += weight * residuals.free[at]
                 for n in range(antennas):
-                    error = residuals.errors[n, at]
-                    left[n, used] = scaled(error.conjugate(), weight)
-                    right[used, n], right[used, antennas + n] = error, blind[n, at]
+                    samples[used, n] = scaled(residuals.errors[n, at], root)
+                    samples[used, antennas + n] = scaled(blind[n, at], root)
                 used += 1
-        both = product(resized(left, antennas, used), right[:used])
+        both = product(adjoint(samples[first:used])[:antennas], samples[first:used])
         for n in range(antennas):
             for j in range(antennas):
                 own[cell * antennas + n, j], crossed[cell * antennas + n, j] = both[n, j], both[n, antennas + j]
-    return Leaves(own, crossed, weights, free, squares, residuals.kept)
+    return Leaves(own, crossed, weights, free, squares, residuals.kept, samples, symbols)
 
 
 @kernel
@@ -195,11 +187,12 @@ def _merge(leaves: Leaves, first: int, other: int, antennas: int) -> None:
 
 
 @kernel
-def _fit(leaves: Leaves, cell: int, antennas: int, least: float) -> Cell:
-    weight = leaves.weights[cell]
+def _fit(leaves: Leaves, cell: int, rows: Array, least: float) -> Cell:
+    """`rows` are the cell's samples."""
+    weight, antennas = leaves.weights[cell], rows.shape[1] // 2
     worth = weight / (leaves.squares[cell] + TINY)  # samples, for a unit of weight
     if not leaves.free[cell] * worth >= 1:
-        return Cell(0.0, 0.0, 0.0, matrix(0, antennas), matrix(0, antennas))
+        return Cell(0.0, 0.0, 0.0, matrix(0, antennas), matrix(0, antennas), 0)
     samples, free = weight * worth * leaves.kept, leaves.free[cell] / weight
     own = times(leaves.own[cell * antennas : (cell + 1) * antennas], 1 / weight)
     blind = times(leaves.blind[cell * antennas : (cell + 1) * antennas], 1 / weight)
@@ -208,36 +201,91 @@ def _fit(leaves: Leaves, cell: int, antennas: int, least: float) -> Cell:
         own[n, n], blind[n, n] = own[n, n] + least, blind[n, n] + least
         rest += own[n, n].real
     most = max(min(antennas - 1, int(samples - 2), int(free - _LEAST_FREE), MOST_NULLS), 0)
-    sources, values, rank, level = matrix(most, antennas), vector(most), 0, rest / free
-    fitted = matrix(most, antennas)
+    sources, fitted = matrix(most + _MOST_BENDS, antennas), matrix(most + _MOST_BENDS, antennas)
+    values, rank, bends, level, factors = vector(len(sources)), 0, 0, rest / free, own[:0]
     best, logs, whole = samples * free * math.log(level) + 1, 0.0, rest
     for r in range(1, most + 1):
-        values[r - 1] = value = _deflate(own, blind, sources[r - 1 : r], fitted[r - 1 : r])
+        row = r - 1 + bends
+        value, direction = _deflate(own, blind, sources[row : row + 1], fitted[row : row + 1])
+        values[row] = value
+        if r == 1 and value * (free - 1) > ENOUGH * (rest - value):
+            images, factors = _bent(rows, leaves.symbols, direction, weight)
+            bends = _bends_worth(images, max(rest - value, 1e-15 * whole), samples, free)
+            for k in range(1, bends + 1):
+                assign(fitted[k], images[k, :antennas], 1.0)
+                assign(sources[k], images[k, antennas:], 1.0)
+                _take_out(own, blind, fitted[k], sources[k])
+                values[k] = energy(fitted[k]) + TINY
+                value += values[k]
+        spent = r + bends
         rest, logs = max(rest - value, 1e-15 * whole), logs + math.log(value + TINY)
-        price = (r * (2 * antennas - r) + 1) * samples / (samples - r - 1)
+        price = (r * (2 * antennas - r) + 2 * bends * (antennas - 1) + 1) * samples / (samples - spent - 1)
         cost = samples * ((free - r) * math.log(rest / (free - r)) + logs) + price + DOUBT
-        floor = rest / (free - r) / (1 - r / samples)
+        floor = rest / (free - r) / (1 - spent / samples)
         if not value > floor or not (cost < best or value > 2 * floor):  # of two alike, the first alone gains little
             break
         if cost < best:
             best, rank, level = cost, r, floor
-    leak, doubt = 0.0, level * (worth - 1) / samples
-    for k in range(rank):
+        if spent + 3 > samples:
+            break
+    leak, doubt, bends = 0.0, level * (worth - 1) / samples, bends * (rank > 0)
+    for row in range(rank + bends):
         # The symbols' doubt is noise in the blind errors. A weak interferer is better left as the fitted ones have it.
-        trust, size = 1 / (1 + doubt * free / values[k]), math.sqrt(max(1 - level / values[k], 0.0))
+        trust, size = 1 / (1 + doubt * free / values[row]), math.sqrt(max(1 - level / values[row * (row > bends)], 0.0))
         for n in range(antennas):
-            sources[k, n] = scaled(fitted[k, n] + scaled(sources[k, n] - fitted[k, n], trust), size)
-            fitted[k, n] = scaled(fitted[k, n], size)
-        leak += (1 + trust * doubt * samples / level) / (samples - rank)
+            sources[row, n] = scaled(fitted[row, n] + scaled(sources[row, n] - fitted[row, n], trust), size)
+            fitted[row, n] = scaled(fitted[row, n], size)
+        leak += (1 + trust * doubt * samples / level) / (samples - rank - bends)
+    if bends:
+        for part in (sources[: bends + 1], fitted[: bends + 1]):
+            assign(part, product(resized(factors, bends + 1, bends + 1), part), 1.0)
     cost = samples * free * math.log(level * (1 + leak) / (1 - rank / antennas)) + 1
-    return Cell(cost if samples * free >= ENOUGH else math.inf, level, leak, sources[:rank], fitted[:rank])
+    cost = cost if samples * free >= ENOUGH else math.inf
+    return Cell(cost, level, leak, sources[: rank + bends], fitted[: rank + bends], bends)
+
+
+@inlined
+def _place(carrier: int, carriers: int) -> float:
+    return (2 * carrier + 1) / carriers - 1
 
 
 @kernel
-def _deflate(own: Array, blind: Array, source: Array, image: Array) -> float:
+def _bent(rows: Array, symbols: int, direction: Array, weight: float) -> tuple[Array, Array]:
+    """A regression of the samples on the direction's signal t, times 1, x, x², …
+
+    Returns their images (·, 2·N) on those regressors made orthonormal in turn, and the upper triangle that turns images
+    into the factors of the powers of x, for a t of unit power.
+    """
+    carriers = len(rows) // symbols
+    signal = product(rows, adjoint(resized(direction, 1, rows.shape[1])))
+    regressors, size = matrix(min(_MOST_BENDS + 1, carriers), len(rows)), 1 / math.sqrt(energy(signal) + TINY)
+    for f in range(carriers):
+        for i in range(f * symbols, (f + 1) * symbols):
+            value = scaled(signal[i, 0].conjugate(), size)
+            for k in range(len(regressors)):
+                regressors[k, i], value = value, scaled(value, _place(f, carriers))
+    lower, upper = whitener(times(hermitian_product(regressors, adjoint(regressors)), 1 / _LOADING))
+    unit = 1 / math.sqrt(_LOADING)
+    return times(product(lower, product(regressors, rows)), unit / math.sqrt(weight)), times(upper, unit)
+
+
+@kernel
+def _bends_worth(images: Array, rest: float, samples: float, free: float) -> int:
+    """`rest` is the power that the straight direction leaves."""
+    antennas, best, most, left = images.shape[1] // 2, 0, DOUBT, rest
+    for k in range(1, min(len(images), int(samples) - 2)):
+        left = max(left - energy(images[k, :antennas]), 1e-15 * rest)
+        gain = samples * (free - 1) * math.log(rest / left) - 2 * k * (antennas - 1) * samples / (samples - k - 2)
+        if gain > most:
+            best, most = k, gain
+    return best
+
+
+@kernel
+def _deflate(own: Array, blind: Array, source: Array, image: Array) -> tuple[float, Array]:
     """Take the strongest direction out of both sums. It goes to `image`, and its part in the blind errors to `source`.
 
-    Returns its power.
+    Returns its power, and the unit vector that gives its signal.
     """
     antennas, top = len(own), 0
     for n in range(antennas):
@@ -250,22 +298,32 @@ def _deflate(own: Array, blind: Array, source: Array, image: Array) -> float:
     size = 1 / math.sqrt(max(row_sums(image, direction, 0)[2].real, 0.0) + TINY)
     assign(image, image, size)
     assign(source, product(direction, blind), size)
-    for n in range(antennas):
-        factor = image[0, n].conjugate()
-        for j in range(antennas):
-            own[n, j] -= factor * image[0, j]
-            blind[n, j] -= factor * source[0, j]
-    return energy(image)
+    _take_out(own, blind, image[0], source[0])
+    return energy(image), direction
 
 
 @kernel
-def _with_nulls(nulls: Array, sources: Array, level: float, side: int, start: int, stop: int) -> Array:
-    (rank, antennas), values = sources.shape, sources
+def _take_out(own: Array, blind: Array, image: Array, source: Array) -> None:
+    for n in range(len(own)):
+        factor = image[n].conjugate()
+        for j in range(len(own)):
+            own[n, j] -= factor * image[j]
+            blind[n, j] -= factor * source[j]
+
+
+@kernel
+def _with_nulls(nulls: Array, sources: Array, cell: Cell, side: int, start: int, stop: int) -> Array:
+    rank, antennas, step = len(sources) - cell.bends, sources.shape[1], 1 if cell.bends else stop - start
     nulls = resized(nulls, max(len(nulls), 2 * antennas * rank), nulls.shape[1])
-    if rank:
-        values = times(values, 1 / math.sqrt(level))
-        values = product(whitener(hermitian_product(values, adjoint(values)))[0], values)
-    for k in range(len(nulls) // (2 * antennas)):
-        for n in range(antennas):
-            nulls[(2 * k + side) * antennas + n, start:stop].fill(values[k, n] if k < rank else 0j)
+    for f in range(start, stop, step):
+        values = times(sources[cell.bends :], 1.0)
+        for k in range(cell.bends - 1, -1, -1):
+            assign(values[0], values[0], _place(f - start, stop - start))
+            add_to(values[0], sources[k])
+        if rank:
+            assign(values, values, 1 / math.sqrt(cell.level))
+            values = product(whitener(hermitian_product(values, adjoint(values)))[0], values)
+        for k in range(len(nulls) // (2 * antennas)):
+            for n in range(antennas):
+                nulls[(2 * k + side) * antennas + n, f : f + step].fill(values[k, n] if k < rank else 0j)
     return nulls

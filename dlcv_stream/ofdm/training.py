@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from ..compiled.jit import kernel
 from ..compiled.matrices import TINY, Array, assign, energy, matrix, sum_of, table, times, vector
-from ..receiver.chance import HIT, SLACK
+from ..receiver.chance import SLACK
 from .band import Band, correlate, less, modes_in, pilot_symbols, synthesize
-from .cells import RESOURCE_BLOCK, learn_noise, without_nulls
+from .cells import RESOURCE_BLOCK, learn_noise
 from .channel import Channel, Problem, Solution, basis_of, channel_of, gains_of, improved, on_terms, problem_of, solve
 from .doppler import Motion, regressors_of
 from .interference import (
@@ -29,6 +29,7 @@ from .profile import Prior, Sums, prior_of, shares_of
 _PRECISION = 1e-9  # of the pilots' power: the least noise, which keeps the regression within double precision
 _WHITE_PASSES = 6  # before what a fit leaves is taken for interference, and not for its own fault
 _NULLED_PASSES = 3
+_SINKING = 10.0  # about what a fit gains on the noise, as it has a term for ten pilots or so
 _STILL = 0.1  # radians: the channel's modes follow a track that errs by less at no cost
 _FARTHEST = 4  # times the pilots' own span: a slope that they show would err more beyond that than none
 _WORTH_A_LOOK = 0.2  # a past that weighs less shows no new delays
@@ -138,30 +139,44 @@ def train(band: Band, context: Context) -> tuple[Model, Model]:
     """The model, and the plain one whose fit took all noise for white."""
     pilots = pilot_symbols(band)
     last = _white_passes(pilots, context, len(band.times))
-    noise, uneven = _noise_after(last, context)
-    plain, is_drowned = _model_of(band, pilots, last, noise, context), _is_drowned(pilots, last)
-    if uneven and is_drowned:
-        # A layer that was missed would be nulled as an interferer. Where there is a quiet part, find it there first.
-        patchy = without_nulls(last.noise, last.residuals)
-        if patchy.levels.mean() > HIT * patchy.floors[0]:
-            track, nothing = first_track(pilots, len(band.times)), times(last.gains, 0.0)
-            prior = _look_again(pilots, pilots.received, nothing, track, last.prior, patchy, context, last.memory)
-            last = _pass(pilots, pilots.received, track, prior, patchy, context, last.memory)
-            last = _pass(
-                pilots, pilots.received, track, last.prior, without_nulls(patchy, last.residuals), context, last.memory
-            )
-            noise, is_drowned = _noise_after(last, context)[0], False
-    for number in range(_NULLED_PASSES * uneven):
-        gains, track, prior = last.gains, last.next_track, last.prior
-        if not number and len(noise.nulls) and is_drowned:
-            # Such a fit has more of the interferer in its gains and its track than a null takes from them.
-            gains, track = times(gains, 0.0), first_track(pilots, len(band.times))
-        guess = cleaned(pilots, noise, gains, last.problem.regressors)
-        if number < _NULLED_PASSES - 1:
-            prior = _look_again(pilots, guess, gains, track, prior, noise, context, last.memory)
-        last = _pass(pilots, guess, track, prior, noise, context, last.memory)
-        noise, _ = _noise_after(last, context)
-    return _model_of(band, pilots, last, noise, context) if uneven else plain, plain
+    noise, uneven = _noise_after(last, context, last.noise.least)
+    plain = _model_of(band, pilots, last, noise, context)
+    if not uneven:
+        return plain, plain
+    if 2 * energy(last.residuals.errors) > energy(pilots.received):
+        last, noise = _surfaced(pilots, last, context, len(band.times))
+    for number in range(_NULLED_PASSES):
+        last = _nulled_pass(pilots, last, last.gains, last.next_track, noise, context, number < _NULLED_PASSES - 1)
+        noise, _ = _noise_after(last, context, noise.least)
+    return _model_of(band, pilots, last, noise, context), plain
+
+
+@kernel
+def _surfaced(pilots: Band, last: _Pass, context: Context, symbols: int) -> tuple[_Pass, Noise]:
+    """After a fit that the interference drowned. A layer that it missed would be nulled as one more interferer.
+
+    So all that is under a floor counts as white, and the floor sinks. Pilots show a layer before that uncovers it.
+    """
+    least, floor = last.noise.least, last.noise.floors[0]
+    # Such a fit has more of the interferer in its gains and its track than a null takes from them.
+    gains, track = times(last.gains, 0.0), first_track(pilots, symbols)
+    while floor > _SINKING * least:
+        floor /= _SINKING
+        noise, _ = _noise_after(last, context, floor)
+        last = _nulled_pass(pilots, last, gains, track, noise, context, True)
+        gains, track = last.gains, last.next_track
+        if not _SINKING / 2 * sum_of(powers_in(last.residuals.errors, noise)) < sum_of(last.residuals.free):
+            break
+    return last, _noise_after(last, context, least)[0]
+
+
+@kernel
+def _nulled_pass(
+    pilots: Band, last: _Pass, gains: Array, track: Array, noise: Noise, context: Context, looks: bool
+) -> _Pass:
+    guess = cleaned(pilots, noise, gains, last.problem.regressors)
+    prior = _look_again(pilots, guess, gains, track, last.prior, noise, context, last.memory) if looks else last.prior
+    return _pass(pilots, guess, track, prior, noise, context, last.memory)
 
 
 @kernel
@@ -235,16 +250,12 @@ def _look_again(
 
 
 @kernel
-def _is_drowned(pilots: Band, last: _Pass) -> bool:
-    return 2 * energy(last.residuals.errors) > energy(pilots.received)
-
-
-@kernel
-def _noise_after(last: _Pass, context: Context) -> tuple[Noise, bool]:
-    """Also whether it is anything but white and even."""
+def _noise_after(last: _Pass, context: Context, least: float) -> tuple[Noise, bool]:
+    """With no level under `least`. Also whether it is anything but white and even."""
     residuals, leaf = last.residuals, context.cell or RESOURCE_BLOCK
     hit = hit_symbols(residuals, last.noise)
-    noise, _ = learn_noise(last.noise, hit, residuals, residuals.errors, leaf, not context.cell)
+    old = Noise(*(last.noise[:-1] + (least,)))  # noqa: RUF005
+    noise, _ = learn_noise(old, hit, residuals, residuals.errors, leaf, not context.cell)
     return noise, is_uneven(noise)
 
 

@@ -72,9 +72,12 @@ def halve(sums: Array, count: int, pairs: Array) -> tuple[float, float]:
     low, high = splat(_HUGE), splat(-_HUGE)
     for i in range(0, count, 2 * WIDTH):
         first, second = load_some(sums, i, count - i), load_some(sums, i + WIDTH, count - i - WIDTH)
-        beyond, far_beyond = _HUGE * below(count - i - 1, counting()), _HUGE * below(count - i - 1 - WIDTH, counting())
-        low = smaller(low, smaller(first + beyond, second + far_beyond))
-        high = larger(high, larger(first - beyond, second - far_beyond))
+        if count - i >= 2 * WIDTH:
+            low, high = smaller(low, smaller(first, second)), larger(high, larger(first, second))
+        else:
+            beyond, far = _HUGE * below(count - i - 1, counting()), _HUGE * below(count - i - 1 - WIDTH, counting())
+            low = smaller(low, smaller(first + beyond, second + far))
+            high = larger(high, larger(first - beyond, second - far))
         store(pairs, i // 2, evens(first, second) + odds(first, second), WIDTH)
     return least(low), most(high)
 

@@ -18,7 +18,8 @@ from .state import State, past_of, remembers
 SMOOTHING = 0.8  # what is usual is the mean of some five frames
 NEIGHBOUR, NO_PAST = range(2)  # the rivals: the next rung for the pilots, and no past at all for decisions
 
-_PATIENCE, _REST = 8, 4  # a rival that has lost so many frames in a row is fitted only on one in so many
+_PATIENCE = 8  # frames that a rival may lose in a row
+_RESTS = 4, 2  # then each is fitted on one frame in so many. A past that outstays costs decisions more than pilots.
 _JUMP = 2.0  # held weights that err this many times the usual have more to unlearn than a frame can teach
 
 
@@ -91,7 +92,7 @@ def may_climb(state: State, link: int) -> bool:
 def is_due(record: Any, rival: int) -> bool:
     """Whether a rival is to be fitted this time. It counts as beaten, unless the caller sets its losses to 0."""
     record.losses[rival] += 1
-    return record.losses[rival] <= _PATIENCE or record.losses[rival] % _REST == 0
+    return record.losses[rival] <= _PATIENCE or record.losses[rival] % _RESTS[rival] == 0
 
 
 @kernel

@@ -2,6 +2,8 @@
 
 import os
 import resource
+import subprocess
+import sys
 
 import pytest
 
@@ -75,3 +77,13 @@ def test_a_compiler_that_is_killed_holds_nobody_up(launch):
 def test_programs_that_import_different_things_share_the_cache(launch):
     assert words(launch(first="dlcv_stream.compiled.numpy_lanes")) == ["compiled", "42"]
     assert words(launch()) == ["42"]
+
+
+def test_a_terminal_sees_the_progress_and_is_left_clean(tmp_path):
+    (tmp_path / "user.py").write_text(MODULE)
+    ours, theirs = os.openpty()
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    subprocess.run([sys.executable, "-c", "import user", "0"], cwd=tmp_path, env=variables, stderr=theirs, check=True)
+    shown = os.read(ours, 4096).decode()
+    os.close(ours), os.close(theirs)
+    assert shown.startswith("\rcompiling kernels") and shown.endswith("  \r")

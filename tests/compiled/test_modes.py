@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import numba
@@ -78,6 +79,18 @@ def test_functions_of_lanes_equal_numpy():
     apply(x, positive, out)
     np.testing.assert_allclose(out[0], np.exp(x), rtol=1e-8)
     np.testing.assert_allclose(out[1:], [np.log(positive), np.cos(x), np.sin(x)], rtol=0, atol=1e-8)
+
+
+def test_no_array_outlives_its_frame():
+    frames = list(Link(8, 4, 16, 600, 12, "random", "16qam", impulses=0.01, carrier_offset=0.01, dc=0).frames(10))
+    equalizer = dlcv.Equalizer(constellation="16qam", llrs=True)
+    equalizer.process(frames[0])
+    tracemalloc.start()  # Numba allocates through Python
+    for frame in frames:
+        equalizer.process(frame)
+    held, most = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert most > 1 << 20 and held < 10_000
 
 
 def test_a_kernel_may_return_part_of_an_argument():

@@ -2,15 +2,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.special import logsumexp
 
 import dlcv_stream as dlcv
 from benchmarks import cancellation as benchmark
 from benchmarks import recordings as real
 from benchmarks.cancellation import ECHOING, FOUR, Echoes, information, ours, symbol_errors
-from benchmarks.cancellers import expectation_propagation
+from benchmarks.cancellers import chances, expectation_propagation
+from dlcv_stream.compiled.functions import load_parts
 from dlcv_stream.compiled.jit import entry
+from dlcv_stream.compiled.lanes import splat, store
 from dlcv_stream.receiver.cancellation.propagation import decide, estimate, new_beliefs, new_sites, separate
-from dlcv_stream.receiver.decisions.alphabets import alphabet_of, alphabets_of
+from dlcv_stream.receiver.decisions.alphabets import alphabet_of, alphabets_of, posterior
 from dlcv_stream.simulation import Link, gaussian
 from dlcv_stream.wire.messages import decode_result, encode
 from tests.oracles import error_db
@@ -165,3 +168,40 @@ def test_decisions_do_not_slip_onto_an_echo_that_is_stronger_than_the_tap():
 def test_the_hhi_recording_gains_ten_decibels(recordings):
     frames = real.hhi_short_frames()
     assert error_db([out.symbols for out in map(dlcv.Equalizer().process, frames)], [f.tx_data for f in frames]) < -32
+
+
+def test_a_layer_that_the_others_bury_is_recovered_and_said_to_be():
+    frames = benchmark.crowded_link(3, 4, 24, "qpsk", 24, 0).frames(300, 5)
+    buried = [frame for frame in frames if ours(frame, "qpsk", cancel=False).mse.max() > 2]
+    results = [ours(frame, "qpsk") for frame in buried]
+    assert len(buried) > 10 and np.median([out.mse.max() for out in results]) < 0.1
+    assert np.mean([out.status == "ok" for out in results]) > 0.7
+    assert np.mean([out.mse > 2 * out.noise_var for out in results]) < 0.05
+
+
+def test_an_absent_layer_is_not_made_up_from_the_others():
+    results = [ours(frame, "qpsk") for frame in Link(4, 4, 24, 300, 20, "random", correlation=0, weak=300).frames(200)]
+    assert sum(out.status == "ok" for out in results) <= 6
+    assert min(out.noise_var.max() for out in results) > 0.5
+
+
+@entry
+def posteriors(alphabets, values, variance):
+    out, alphabet = np.empty((5, len(values))), alphabet_of(alphabets, 0, 1.0)
+    for i in range(0, len(values), 8):
+        real, imag = load_parts(values, i, 8)
+        for k, part in enumerate(posterior(real, imag, splat(1 / variance), alphabet)):
+            store(out, k * len(values) + i, part, 8)
+    return out
+
+
+@pytest.mark.parametrize("name", ["bpsk", "qpsk", "8psk", "16qam", "256qam"])
+@pytest.mark.parametrize("variance", [1.0, 0.04, 2e-3, 1e-5])
+def test_the_posterior_equals_its_definition(name, variance):
+    points, values = dlcv.constellation_points(name), gaussian(np.random.default_rng(0), 400)
+    real, imag, doubt, likelihood, nearest = posteriors(alphabets_of(name), values, variance)
+    distances, shares = abs(values[:, None] - points) ** 2, chances(values, np.array(variance), points)
+    np.testing.assert_allclose(real + 1j * imag, shares @ points, atol=2e-4)
+    np.testing.assert_allclose(doubt, shares @ abs(points) ** 2 - abs(shares @ points) ** 2, atol=2e-3 * variance)
+    np.testing.assert_allclose(likelihood, logsumexp(-distances / variance, 1, 1 / len(points)), atol=3e-4)
+    np.testing.assert_allclose(nearest, distances.min(1))

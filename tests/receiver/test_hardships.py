@@ -76,7 +76,7 @@ def test_a_stretch_that_is_hit_neither_spoils_nor_flatters_the_rest(hardship):
 
 def test_decisions_outvote_a_third_of_the_pilots_that_the_last_burst_reaches_into():
     rng, errors = np.random.default_rng(3), []
-    for _ in range(40):
+    for _ in range(200):
         x, paths = rng.choice(QPSK, (1, 632)), gaussian(rng, 4) * 0.7 ** np.arange(4)
         clean = np.pad(np.convolve(x[0], paths / np.linalg.norm(paths)), (4, 3)) + 0.1 * gaussian(rng, 642)
         for samples in (clean, np.r_[gaussian(rng, 10), clean[10:]]):
