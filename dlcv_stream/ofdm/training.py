@@ -165,7 +165,7 @@ def _surfaced(pilots: Band, last: _Pass, context: Context, symbols: int) -> tupl
         noise, _ = _noise_after(last, context, floor)
         last = _nulled_pass(pilots, last, gains, track, noise, context, True)
         gains, track = last.gains, last.next_track
-        if not _SINKING / 2 * sum_of(powers_in(last.residuals.errors, noise)) < sum_of(last.residuals.free):
+        if noise.levels.min() > 2 * floor:  # it hides nothing any more
             break
     return last, _noise_after(last, context, least)[0]
 
