@@ -91,7 +91,7 @@ def equalize_grid(
 
 def planes_of(pattern: Pattern, grid: ArrayLike, pilots: ArrayLike) -> tuple[np.ndarray, np.ndarray, int]:
     """(..., N, S, F), the pilots as (..., M, S, F) or (M, P), and M: known to fit each other, and not yet copied."""
-    shape, count = pattern.pilots.shape, int(pattern.pilots.sum())
+    shape, count = pattern.pilots.shape, pattern.count
     received, sent = as_array("grid", grid, MAX_GRID_ELEMENTS), as_array("pilots", pilots, MAX_GRID_ELEMENTS)
     if received.shape[-2:] != shape:
         raise ValueError(

@@ -54,13 +54,20 @@ def is_uneven(noise: Noise) -> bool:
 @kernel
 def on_all_symbols(noise: Noise, times: Array, symbols: int) -> Noise:
     """From that on the symbols at `times`. The others are taken to be quiet."""
-    width, levels, hit = noise.width, vector(symbols * noise.width), np.zeros(symbols, np.int64)
-    for at in range(0, len(levels), WIDTH):
-        store(levels, at, load(noise.floors, at % width), WIDTH)
+    out, width = with_hits(noise, np.zeros(symbols, np.int64)), noise.width
     for row, s in enumerate(times):
-        hit[s] = noise.hit[row]
+        out.hit[s] = noise.hit[row]
         for f in range(width):
-            levels[s * width + f] = noise.levels[row * width + f]
+            out.levels[s * width + f] = noise.levels[row * width + f]
+    return out
+
+
+@kernel
+def with_hits(noise: Noise, hit: Array) -> Noise:
+    """Each symbol at the level of its cells."""
+    width, levels = noise.width, vector(len(hit) * noise.width)
+    for at in range(0, len(levels), WIDTH):
+        store(levels, at, load(noise.floors, hit[at // width] * width + at % width), WIDTH)
     return Noise(levels, noise.floors, noise.leaks, noise.nulls, noise.ranks, hit, width, noise.least)
 
 

@@ -21,13 +21,15 @@ class Pattern:
     pilots: np.ndarray
     data: np.ndarray
     roles: np.ndarray
+    count: int  # of the pilots
+    used: np.ndarray  # (subcarriers,): true where there is data
 
     @functools.lru_cache(maxsize=64)  # noqa: B019  # patterns are cached themselves
     def bands(self, layers: int) -> list[tuple[int, np.ndarray]]:
         """The first subcarrier and the roles of each."""
-        used, bands = np.flatnonzero(self.roles.any(0)), []
+        present, bands = np.flatnonzero(self.roles.any(0)), []
         widest = min(max(_BAND // layers, _NARROWEST), _WIDEST)
-        for run in np.split(used, np.flatnonzero(np.diff(used) > _GAP) + 1):
+        for run in np.split(present, np.flatnonzero(np.diff(present) > _GAP) + 1):
             first, width = int(run[0]), int(run[-1] - run[0] + 1)
             count = -(-width // widest)
             edges = [first + _STEP * round(k * width / count / _STEP) for k in range(count)]
@@ -54,4 +56,4 @@ def _pattern(shape: tuple[int, int], pilot_bytes: bytes, data_bytes: bytes) -> P
         raise ValueError("pilot_mask and data_mask leave no data")
     roles = np.where(pilots, PILOT, 0).astype(np.uint8)
     roles[data] = np.resize([DATA, ODD_DATA], data.sum())
-    return Pattern(pilots, data, roles)
+    return Pattern(pilots, data, roles, int(pilots.sum()), data.any(0))

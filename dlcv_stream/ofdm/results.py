@@ -33,10 +33,8 @@ from .pattern import Pattern
 
 _STATUSES = np.array(STATUSES)
 _SAME = 0.99  # of a layer's pilots: no noise is low enough to tell apart two that share more
-_GAUSSIAN, _FARTHEST = (
-    0.5,
-    2.0,
-)  # the share of the Gaussian LLRs beside those of a search, and the nats that they count for
+_GAUSSIAN = 0.5  # the share of the Gaussian LLRs beside those of a search
+_FARTHEST = 2.0  # nats that they count for
 _NONE = alphabets_of(None)
 
 
@@ -146,7 +144,9 @@ def assemble(
     np.copyto(variances, 0, where=~pattern.data)
     slot_status, status = _statuses(pattern, variances, of_layers, of_bands)
     cells = np.maximum(band_sums[:, CELLS], 1)
-    widths = np.full(links, options.width) if options.width else (pattern.data.any(0).sum() / cells).round().astype(int)
+    widths = (
+        np.full(links, options.width) if options.width else (np.count_nonzero(pattern.used) / cells).round().astype(int)
+    )
 
     def shaped(values: Any) -> Any:
         return values if values is None else values.reshape(leading + values.shape[1:]) if leading else values[0]
@@ -178,10 +178,10 @@ def _statuses(
     pattern: Pattern, variances: np.ndarray, of_layers: np.ndarray, of_bands: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Of each link's slot, and of its subcarriers."""
-    codes, used = np.empty(len(of_bands), int), pattern.data.any(0)
+    codes, used = np.empty(len(of_bands), int), pattern.used
     for link, (layer_figures, band_figures) in enumerate(zip(of_layers.real, of_bands, strict=True)):
         # In each band, the prior was free to choose the delay that looked best.
-        price = PRICE + len(band_figures) * math.log(used.sum() / len(band_figures))
+        price = PRICE + len(band_figures) * math.log(np.count_nonzero(used) / len(band_figures))
         name = "ok"
         if not band_figures[:, USABLE].all():
             name = "silent"

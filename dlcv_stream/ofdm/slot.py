@@ -6,11 +6,12 @@ from typing import NamedTuple
 from ..compiled.complexes import get, norm
 from ..compiled.jit import borrowed, entry, kernel
 from ..compiled.lanes import WIDTH, load, splat, total
-from ..compiled.matrices import TINY, Array, columns, energy, ones, sum_of
+from ..compiled.matrices import TINY, Array, columns, energy, ones, sum_of, table
 from ..compiled.precision import Signal
 from ..compiled.precision import read as read_columns
 from ..compiled.workspace import close_workspace, open_workspace
-from ..receiver.cancellation.propagation import new_sites, separate
+from ..receiver.cancellation.propagation import Beliefs, new_sites, separate
+from ..receiver.chance import EXACT, PRICE, exceeds, quiet_level
 from ..receiver.decisions.alphabets import Alphabets
 from .band import ODD_DATA, Band, band_of
 from .learning import learn
@@ -103,14 +104,27 @@ def _layers(band: Band, slot: Slot, roles: Array, model: Model, context: Context
         layers.powers[m] = energy(band.sent[m : m + 1]) / ((band.sent[m] != 0).sum() + TINY) or 1.0
     beliefs = read(band, model, context.motion, layers).beliefs
     for m, power in enumerate(layers.powers):
-        excess = weights = splat(TINY)
-        for i in range(0, length, WIDTH):
-            variance = load(beliefs.variances, m * length + i)
-            weight = power / (power + variance)
-            weight *= weight * load(band.data, i)
-            excess, weights = (
-                excess + weight * (norm(get(beliefs.symbols, m * length + i)) - variance),
-                weights + weight,
-            )
-        layers.powers[m] = min(max(total(excess) / total(weights), power / 100), power * 100)
+        layers.powers[m] = min(max(_data_power(band, beliefs, m, power), power / 100), power * 100)
     return layers
+
+
+@kernel
+def _data_power(band: Band, beliefs: Beliefs, m: int, guess: float) -> float:
+    """On the quiet symbols. An interferer that missed the pilots would pass for signal."""
+    sums = table(4, len(band.times))
+    excesses, weights, levels, counts = sums[0], sums[1], sums[2], sums[3]
+    for s in band.times:
+        excess = weight = level = count = splat(0.0)
+        for i in range(s * band.width, (s + 1) * band.width, WIDTH):
+            at, data = m * len(band.data) + i, load(band.data, i)
+            variance, power = load(beliefs.variances, at), norm(get(beliefs.symbols, at))
+            share = data * guess / (guess + variance)
+            excess, weight = excess + share * share * (power - variance), weight + share * share
+            level, count = level + share * power, count + data
+        excesses[s], weights[s], counts[s] = total(excess), total(weight), total(count)
+        levels[s] = total(level) / (counts[s] + TINY)
+    quiet = quiet_level(levels, counts, PRICE)
+    for s in band.times:
+        if exceeds(levels[s], counts[s], quiet, EXACT, PRICE):
+            excesses[s] = weights[s] = 0.0
+    return sum_of(excesses) / (sum_of(weights) + TINY)
