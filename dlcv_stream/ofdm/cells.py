@@ -4,9 +4,6 @@ A cell's covariance is its strongest directions on a diagonal loading, which is 
 are added while that raises the likelihood of a sample that is left out. For Gaussian samples that is the fitted
 likelihood less a nat for each real number fitted (Stone, 1977).
 
-The strongest direction may also bend across the cell, as a polynomial. An interferer's channel varies like any other,
-and one that is far above the noise would else need several nulls.
-
 Cells merge unless the symbols would err more. A narrow cell needs fewer nulls, and a wide one measures them better.
 """
 
@@ -16,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiled.cholesky import whitener
-from ..compiled.jit import inlined, kernel
+from ..compiled.jit import kernel
 from ..compiled.lanes import WIDTH
 from ..compiled.matrices import (
     TINY,
@@ -36,6 +33,7 @@ from ..compiled.matrices import (
     vector,
 )
 from ..receiver.chance import DOUBT, ENOUGH, HIT
+from .bends import MOST_BENDS, bends_of, bends_worth, place_of
 from .interference import Noise, Residuals, reweigh
 
 MOST_NULLS = 16
@@ -43,8 +41,6 @@ RESOURCE_BLOCK = 12  # subcarriers: the narrowest cell that pilots can measure
 
 _FEWEST = 24  # elements in a narrower one. With fewer, a null can bend to a wrong decision and so confirm it.
 _LEAST_FREE = 0.3  # dimensions that must be left to measure the loading on
-_MOST_BENDS = 3
-_LOADING = 1e-12  # of the bends' regressors
 _STEPS = 3  # of the power method. What they leave of a direction, the next one takes.
 
 
@@ -201,7 +197,7 @@ def _fit(leaves: Leaves, cell: int, rows: Array, least: float) -> Cell:
         own[n, n], blind[n, n] = own[n, n] + least, blind[n, n] + least
         rest += own[n, n].real
     most = max(min(antennas - 1, int(samples - 2), int(free - _LEAST_FREE), MOST_NULLS), 0)
-    sources, fitted = matrix(most + _MOST_BENDS, antennas), matrix(most + _MOST_BENDS, antennas)
+    sources, fitted = matrix(most + MOST_BENDS, antennas), matrix(most + MOST_BENDS, antennas)
     values, rank, bends, level, factors = vector(len(sources)), 0, 0, rest / free, own[:0]
     best, logs, whole = samples * free * math.log(level) + 1, 0.0, rest
     for r in range(1, most + 1):
@@ -209,8 +205,8 @@ def _fit(leaves: Leaves, cell: int, rows: Array, least: float) -> Cell:
         value, direction = _deflate(own, blind, sources[row : row + 1], fitted[row : row + 1])
         values[row] = value
         if r == 1 and value * (free - 1) > ENOUGH * (rest - value):
-            images, factors = _bent(rows, leaves.symbols, direction, weight)
-            bends = _bends_worth(images, max(rest - value, 1e-15 * whole), samples, free)
+            images, factors = bends_of(rows, leaves.symbols, direction, weight)
+            bends = bends_worth(images, max(rest - value, 1e-15 * whole), samples, free)
             for k in range(1, bends + 1):
                 assign(fitted[k], images[k, :antennas], 1.0)
                 assign(sources[k], images[k, antennas:], 1.0)
@@ -242,43 +238,6 @@ def _fit(leaves: Leaves, cell: int, rows: Array, least: float) -> Cell:
     cost = samples * free * math.log(level * (1 + leak) / (1 - rank / antennas)) + 1
     cost = cost if samples * free >= ENOUGH else math.inf
     return Cell(cost, level, leak, sources[: rank + bends], fitted[: rank + bends], bends)
-
-
-@inlined
-def _place(carrier: int, carriers: int) -> float:
-    return (2 * carrier + 1) / carriers - 1
-
-
-@kernel
-def _bent(rows: Array, symbols: int, direction: Array, weight: float) -> tuple[Array, Array]:
-    """A regression of the samples on the direction's signal t, times 1, x, x², …
-
-    Returns their images (·, 2·N) on those regressors made orthonormal in turn, and the upper triangle that turns images
-    into the factors of the powers of x, for a t of unit power.
-    """
-    carriers = len(rows) // symbols
-    signal = product(rows, adjoint(resized(direction, 1, rows.shape[1])))
-    regressors, size = matrix(min(_MOST_BENDS + 1, carriers), len(rows)), 1 / math.sqrt(energy(signal) + TINY)
-    for f in range(carriers):
-        for i in range(f * symbols, (f + 1) * symbols):
-            value = scaled(signal[i, 0].conjugate(), size)
-            for k in range(len(regressors)):
-                regressors[k, i], value = value, scaled(value, _place(f, carriers))
-    lower, upper = whitener(times(hermitian_product(regressors, adjoint(regressors)), 1 / _LOADING))
-    unit = 1 / math.sqrt(_LOADING)
-    return times(product(lower, product(regressors, rows)), unit / math.sqrt(weight)), times(upper, unit)
-
-
-@kernel
-def _bends_worth(images: Array, rest: float, samples: float, free: float) -> int:
-    """`rest` is the power that the straight direction leaves."""
-    antennas, best, most, left = images.shape[1] // 2, 0, DOUBT, rest
-    for k in range(1, min(len(images), int(samples) - 2)):
-        left = max(left - energy(images[k, :antennas]), 1e-15 * rest)
-        gain = samples * (free - 1) * math.log(rest / left) - 2 * k * (antennas - 1) * samples / (samples - k - 2)
-        if gain > most:
-            best, most = k, gain
-    return best
 
 
 @kernel
@@ -318,7 +277,7 @@ def _with_nulls(nulls: Array, sources: Array, cell: Cell, side: int, start: int,
     for f in range(start, stop, step):
         values = times(sources[cell.bends :], 1.0)
         for k in range(cell.bends - 1, -1, -1):
-            assign(values[0], values[0], _place(f - start, stop - start))
+            assign(values[0], values[0], place_of(f - start, stop - start))
             add_to(values[0], sources[k])
         if rank:
             assign(values, values, 1 / math.sqrt(cell.level))

@@ -5,9 +5,9 @@ import numpy as np
 from ..compiled.complexes import get, norm
 from ..compiled.functions import log
 from ..compiled.jit import kernel
-from ..compiled.lanes import WIDTH, load, splat, store, total
+from ..compiled.lanes import WIDTH, load, splat, total
 from ..compiled.matrices import TINY, Array, sum_of
-from ..receiver.chance import DOUBT, EXACT, HIT, PRICE, differs, exceeds
+from ..receiver.chance import DOUBT, EXACT, PRICE, differs, exceeds
 from .band import Band
 from .cells import RESOURCE_BLOCK, learn_noise
 from .channel import channel_of, improved
@@ -19,10 +19,9 @@ from .interference import (
     is_uneven,
     powers_in,
     precisions_of,
-    rank_at,
     reweigh,
-    with_hits,
 )
+from .nulls import same_interferer, with_true_leaks
 from .phase import decided_phases, gain_of, track_of, turned
 from .reading import Guesses, Layers, Reading, errors_of, guesses_of, read, residuals_of
 from .training import Context, Fit, Model, cleaned_by, mean_errors, regress
@@ -31,7 +30,6 @@ MOST_ROUNDS = 8
 
 _NARROWEST = 3  # subcarriers in a cell: a narrow one needs a single null for an interferer whose channel varies
 _WORTH = 0.01  # of the noise: the least gain that pays for a fit, 0.04 dB
-_RAISES = 2
 _PROGRESS = 0.02  # nats a symbol: a round that gains less is the last
 
 
@@ -52,11 +50,13 @@ def learn(band: Band, model: Model, plain: Model, context: Context, layers: Laye
         for s in range(symbols * (not decides)):  # pilots show noise along the layers, which such data hides
             hit[s] *= noise.hit[s] > 0 or band.data[s * band.width : (s + 1) * band.width].any()
         newly_hit = (hit > noise.hit).any()
-        if newly_hit and decides and noise.hit.any():
-            other, other_reading, is_same = _same_interferer(band, model, context, layers, hit)
+        if newly_hit and noise.hit.any():
+            other, other_reading, is_same = same_interferer(band, model, context, layers, hit)
             if is_same:
                 model, reading = other, other_reading
-                continue
+                if decides:
+                    continue
+                break
         if newly_hit and decides:  # decisions that expected less noise are sure, and wrong
             guesses = guesses_of(band, reading, layers, hit <= noise.hit)
             residuals = residuals_of(band, model, motion, reading, guesses)
@@ -72,7 +72,7 @@ def learn(band: Band, model: Model, plain: Model, context: Context, layers: Laye
             model = Model(model.fit, model.symbols, model.track, noise, model.distortions)
             reading = read(band, model, motion, layers)
             if decides and len(noise.nulls):
-                reading = _with_true_leaks(band, model, context, layers, reading)
+                reading = with_true_leaks(band, model, context, layers, reading)
         if decides and len(noise.nulls) and not (tried or newly_hit):
             (model, reading), tried = as_distortion(band, model, model, motion, layers, reading), True
         if decides and not newly_hit and _may_win(band, reading, guesses):
@@ -83,48 +83,6 @@ def learn(band: Band, model: Model, plain: Model, context: Context, layers: Laye
         if not (changed or reading.score > score + enough):
             break
     return model, reading, _has_risen(band, reading.beliefs.variances, expected)
-
-
-@kernel
-def _same_interferer(
-    band: Band, model: Model, context: Context, layers: Layers, hit: Array
-) -> tuple[Model, Reading, bool]:
-    """The model with the nulls that it has on more symbols, and whether they serve there.
-
-    To learn them anew would blend pilots, which show all of an interferer, with data that hides a part of it.
-    """
-    noise = with_hits(model.noise, np.maximum(hit, model.noise.hit))
-    other = Model(model.fit, model.symbols, model.track, noise, model.distortions)
-    reading = read(band, other, context.motion, layers)
-    guesses = guesses_of(band, reading, layers, np.full(len(hit), False))
-    residuals = residuals_of(band, other, context.motion, reading, guesses)
-    return other, reading, sum_of(powers_in(residuals.errors, noise)) < HIT * sum_of(residuals.free)
-
-
-@kernel
-def _with_true_leaks(band: Band, model: Model, context: Context, layers: Layers, reading: Reading) -> Reading:
-    """Raise the leaks where symbols lie further from their points than they should.
-
-    Wrong decisions repeat the error of the nulls that they were made by, which then seem surer with each round.
-    """
-    noise, length = model.noise, len(band.data)
-    for _ in range(_RAISES):
-        beliefs, raised = reading.beliefs, False
-        for at in range(0, len(noise.leaks), WIDTH):
-            (side, f), misses, counts = divmod(at, band.width), splat(0.0), splat(0.0)
-            for s in range(len(noise.hit) * (rank_at(noise, side, f) > 0)):
-                for place in range(s * band.width + f, beliefs.symbols.size * (noise.hit[s] == side), length):
-                    miss = norm(get(beliefs.symbols, place) - get(beliefs.means, place)) + load(beliefs.doubts, place)
-                    data = load(band.data, place % length)
-                    misses, counts = misses + data * miss / load(beliefs.variances, place), counts + data
-            ratio = total(misses) / (total(counts) + TINY)
-            if exceeds(ratio, total(counts), 1.0, EXACT, DOUBT):  # the next point hides much of a large error
-                store(noise.leaks, at, (1.0 + load(noise.leaks, at)) * min(ratio, HIT) * ratio - 1.0, WIDTH)
-                raised = True
-        if not raised:
-            break
-        reading = read(band, model, context.motion, layers)
-    return reading
 
 
 @kernel
