@@ -9,8 +9,28 @@ import dlcv_stream as dlcv
 from dlcv_stream.simulation import gaussian
 
 from . import recordings, wifi
-from .slots import common_phase, fading, pilots_of, slot_on
+from .slots import common_phase, fading, known_channel, pilots_of, slot_on
 from .tables import decibels, print_table
+
+HITS = {"everywhere": np.s_[:], "some blocks": np.s_[:, 24:60], "a pilot symbol": np.s_[1:4], "data alone": np.s_[5:9]}
+
+
+def jammed_errors(antennas, layers, constellation, snr, inr, hit, slots=16, seed=1):
+    """Our linear error over that of the receiver that knows all channels; and over `noise_var`, where hit. In dB."""
+    rng, where, errors = np.random.default_rng(seed), np.zeros((14, 96), bool), []
+    where[HITS[hit]] = True
+    for _ in range(slots):
+        slot = slot_on(rng, fading(rng, (antennas, layers, 14, 96), 0.006, 0.001), snr, constellation)
+        jammer = fading(rng, (antennas, 1, 14, 96), 0.006)[:, 0] * where * 10 ** ((inr - snr) / 20)
+        slot, data = slot._replace(grid=slot.grid + jammer * gaussian(rng, 14, 96)), ~slot.mask
+        covariances = np.einsum("nsf,ksf->sfnk", jammer, jammer.conj()) + 10 ** (-snr / 10) * np.eye(antennas)
+        best, variances = known_channel(slot, covariances)
+        out = dlcv.equalize_grid(*slot[:3], constellation=constellation, cancel=False)
+        ours, theirs = (abs(each - slot.sent)[:, data] ** 2 for each in (out.symbols, best / (1 + variances)))
+        unbiased = out.symbols[:, data & where] / out.gain[:, data & where] - slot.sent[:, data & where]
+        errors.append([ours.mean(), theirs.mean(), np.mean(abs(unbiased) ** 2 / out.noise_var[:, data & where])])
+    ours, theirs, honesty = map(decibels, np.transpose(errors))
+    return ours - theirs, honesty
 
 
 def tone_errors(constellation, snr, offset, walk, symbols=42, slots=40, seed=0):
@@ -67,6 +87,13 @@ def packet_figures():
 
 
 def main():
+    rows = []
+    for link, inr in itertools.product([(2, 1, "qpsk", 12), (4, 2, "16qam", 18), (8, 2, "64qam", 28)], (20, 35, 50)):
+        behind, honesty = np.transpose([jammed_errors(*link, inr, hit) for hit in HITS])
+        rows.append(["{}×{} {}, {} dB".format(*link), inr, *behind, max(honesty)])
+    print_table(
+        "Strong interferers: dB behind", ["link", "INR", *HITS, "error / `noise_var`, at worst"], rows, digits=1
+    )
     links, impairments = [("qpsk", 6), ("16qam", 15), ("256qam", 32)], [(0, 0), (0.02, 0), (0.1, 2), (0.005, 8)]
     rows = []
     for link, impairment in itertools.product(links, impairments):

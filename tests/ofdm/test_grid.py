@@ -108,6 +108,24 @@ def test_an_interferer_far_above_the_signal_turns_no_symbol(hit):
         assert error_db(equalized(slot, "16qam").symbols[:, ~slot.mask], slot.sent[:, ~slot.mask]) < -23
 
 
+@pytest.mark.parametrize("hit", ["everywhere", "some blocks", "a pilot symbol"])
+def test_a_fading_interferer_far_above_the_noise_costs_one_antenna(hit):
+    behind, honesty = benchmark.jammed_errors(4, 2, "16qam", 18, 50, hit, slots=6, seed=2)
+    assert behind < 1 and abs(honesty) < 1
+
+
+def test_decisions_that_confirm_a_wrong_null_do_not_flatter_it():
+    assert benchmark.jammed_errors(8, 2, "64qam", 28, 30, "data alone", slots=8, seed=2)[1] < 2
+
+
+def test_an_interferer_on_the_data_is_not_taken_for_its_power():
+    rng = np.random.default_rng(0)
+    slot = slot_on(rng, fading(rng, (4, 2, 14, 96), 0.004), 20, "16qam")
+    slot.grid[:, 5:9] += 20 * fading(rng, (4, 1, 4, 96), 0.002)[:, 0] * gaussian(rng, 4, 96)
+    out = dlcv.equalize_grid(*slot[:3])
+    assert out.power == pytest.approx([1, 1], abs=0.1) and error_db(out.symbols[:, 5:9], slot.sent[:, 5:9]) < -7
+
+
 def test_an_interferer_on_some_blocks_does_not_hide_a_weak_layer():
     rng, where = np.random.default_rng(0), np.arange(96) // 36 == 1
     for _ in range(12):
