@@ -60,7 +60,7 @@ def need_for(constellation: Any) -> Need:
 def warm_up(*needs: Need) -> None:
     """If several have to be compiled, a second process takes some."""
     if cold := [need for need in list(_COLD) if need in needs]:
-        helped = cold[1::2] if len(cold) > 3 else cold[1:]
+        helped = cold[1::2] if len(cold) > 3 else cold[1:]  # about half of the work
         with _helper_for(helped):
             one_by_one(sorted(cold, key=helped.__contains__))
 

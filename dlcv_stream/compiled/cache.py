@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -32,7 +33,7 @@ class _HealingCache(FunctionCache):
         with suppress(Exception):
             if found := super().load_overload(signature, context):
                 return found
-        _log.info("compiling kernels: this takes up to a minute, once")
+        _log.info("compiling kernels: this takes about a minute, once")
         with suppress(OSError):
             self._turn.enter_context(FileLock(Path(self.cache_path, f"{self._py_func.__qualname__}.lock")))
         try:
@@ -50,7 +51,9 @@ class _HealingCache(FunctionCache):
 
 
 def load_or_compile(function: Callable[..., Any], signature: Any, options: dict[str, Any]) -> Callable[..., Any]:
-    # Numba's cache watches only the entry's own file. A new name sees a change in any callee too.
+    # Numba's cache watches only the entry's own file. A new name sees a change in any callee too. It goes on a copy,
+    # since two entries may share a function.
+    function = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
     function.__qualname__ = f"{function.__name__}_{_digest(function, signature)}"
     dispatcher: Any = numba.njit(**options)(function)
     with ExitStack() as turn:
@@ -88,7 +91,7 @@ def _progress() -> Iterator[None]:
 
     def show() -> None:
         nonlocal line
-        line = f"compiling kernels, once: {time.monotonic() - began:.0f} s of up to a minute"
+        line = f"compiling kernels, once: {time.monotonic() - began:.0f} s of about a minute"
         print(f"\r{line}", end="", file=sys.stderr, flush=True)
 
     with on_compiling(show):

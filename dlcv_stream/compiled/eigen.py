@@ -164,11 +164,8 @@ def _reflect(reflectors: Array, vectors: Array, rank: int) -> None:
             left, right = _combination(reflectors, i, vectors, column, other)
             i_left, i_right = times_i(left), times_i(right)
             for j in range(i):
-                first, second, u = (
-                    load(vectors, j * stride + column),
-                    load(vectors, j * stride + other),
-                    reflectors[i, j],
-                )
+                u, first = reflectors[i, j], load(vectors, j * stride + column)
+                second = load(vectors, j * stride + other)
                 store(vectors, j * stride + column, first - u.real * left + u.imag * i_left, WIDTH)
                 store(vectors, j * stride + other, second - u.real * right + u.imag * i_right, WIDTH)
 
@@ -180,10 +177,6 @@ def _combination(factors: Array, i: int, rows: Array, column: int, other: int) -
     for j in range(i):
         at, factor = 2 * j * rows.shape[1], factors[i, j]
         first, second = load(rows, at + column), load(rows, at + other)
-        a, b, c, d = (
-            a + factor.real * first,
-            b + factor.imag * first,
-            c + factor.real * second,
-            d + factor.imag * second,
-        )
+        a, b = a + factor.real * first, b + factor.imag * first
+        c, d = c + factor.real * second, d + factor.imag * second
     return a + times_i(b), c + times_i(d)

@@ -4,7 +4,7 @@ A cell's covariance is its strongest directions on a diagonal loading, which is 
 are added while that raises the likelihood of a sample that is left out. For Gaussian samples that is the fitted
 likelihood less a nat for each real number fitted (Stone, 1977).
 
-Cells merge unless the symbols would err more. A narrow cell needs fewer nulls, and a wide one measures them better.
+Cells merge unless the symbols would clearly err more. A narrow one needs fewer nulls; a wide one measures them better.
 """
 
 import math
@@ -32,7 +32,7 @@ from ..compiled.matrices import (
     times,
     vector,
 )
-from ..receiver.chance import DOUBT, ENOUGH, HIT
+from ..receiver.chance import DOUBT, ENOUGH, HIT, PRICE
 from .bends import MOST_BENDS, bends_of, bends_worth, place_of
 from .interference import Noise, Residuals, reweigh
 
@@ -116,7 +116,7 @@ def _in_cells(
                 start, stop = first * leaf, min((first + size) * leaf, width)
                 samples = leaves.samples[start * leaves.symbols : stop * leaves.symbols]
                 cell = _fit(leaves, first, samples, old.least)
-                apart = best[first] + best[other] + DOUBT if size > 1 else math.inf
+                apart = best[first] + best[other] + PRICE if size > 1 else math.inf
                 best[first] = min(cell.cost, apart)
                 if cell.cost <= apart and cell.level:
                     nulls = _with_nulls(nulls, cell.sources, cell, side, start, stop)

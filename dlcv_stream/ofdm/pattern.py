@@ -56,4 +56,4 @@ def _pattern(shape: tuple[int, int], pilot_bytes: bytes, data_bytes: bytes) -> P
         raise ValueError("pilot_mask and data_mask leave no data")
     roles = np.where(pilots, PILOT, 0).astype(np.uint8)
     roles[data] = np.resize([DATA, ODD_DATA], data.sum())
-    return Pattern(pilots, data, roles, int(pilots.sum()), data.any(0))
+    return Pattern(pilots, data, roles, int(pilots.sum()), np.any(data, axis=0))

@@ -63,25 +63,15 @@ def _agrees_with_pilots(segment: Segment, reading: Reading, layer: int) -> tuple
     for i in range(0, length, WIDTH):
         at, left = layer * length + i, length - i
         (a, b), (c, d) = load_parts(reading.symbols, at, left), load_parts(segment.sent, at, left)
-        pilot, unknown, level = (
-            load_some(witness, i, left),
-            unknown_at(segment, i),
-            load_parts(reading.track, at, left)[0],
-        )
+        pilot, unknown = load_some(witness, i, left), unknown_at(segment, i)
+        level = load_parts(reading.track, at, left)[0]
         powers, misses = powers + pilot * (c * c + d * d), misses + pilot * load_some(reading.errors, at, left)
         along, across = along + pilot * (a * c + b * d), across + pilot * (b * c - a * d)
         weight, masses = unknown * weights_at(reading, layer, i), masses + unknown * load_some(reading.masses, at, left)
-        pilot_levels, data_levels, data_counts = (
-            pilot_levels + pilot * level,
-            data_levels + weight * level,
-            data_counts + weight,
-        )
-    sent, shared, errors, data_count = (
-        total(powers),
-        complex(total(along), total(across)),
-        total(misses),
-        total(data_counts),
-    )
+        pilot_levels, data_levels = pilot_levels + pilot * level, data_levels + weight * level
+        data_counts += weight
+    sent, errors, data_count = total(powers), total(misses), total(data_counts)
+    shared = complex(total(along), total(across))
     if not sent:
         return True, 0.0
     count = sum_of(witness)
@@ -92,9 +82,8 @@ def _agrees_with_pilots(segment: Segment, reading: Reading, layer: int) -> tuple
     if unlike or not shared.real > 0 or (beyond_chance and (turned or shared.real < _NEARER * sent)):
         return False, errors / count
     # The data may be at another level than the pilots, if its decisions then have the constellation's power.
-    stretch = 2 * (
-        math.log(shared.real / sent) + total(pilot_levels) / count - total(data_levels) / (data_count + TINY)
-    )
+    step = total(pilot_levels) / count - total(data_levels) / (data_count + TINY)
+    stretch = 2 * (math.log(shared.real / sent) + step)
     excess = math.log(total(masses) / (alphabet.power * data_count + TINY) + TINY)
     stretched = abs(stretch) > math.log(SLACK) and (stretch / 2) ** 2 * sent > PRICE * this.variance
     return not (stretched and abs(excess - stretch) < _NEARER * abs(stretch)), errors / count
