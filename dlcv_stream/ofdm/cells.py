@@ -224,7 +224,7 @@ def _fit(leaves: Leaves, cell: int, rows: Array, least: float) -> Cell:
             best, rank, level = cost, r, floor
         if spent + 3 > samples:
             break
-    leak, lost, doubt, bends = 0.0, 0.0, level * (worth - 1) / samples, bends * (rank > 0)
+    leak, doubt, bends = 0.0, level * (worth - 1) / samples, bends * (rank > 0)
     for row in range(rank + bends):
         # The symbols' doubt is noise in the blind errors. A weak interferer is better left as the fitted ones have it.
         trust, size = 1 / (1 + doubt * free / values[row]), math.sqrt(max(1 - level / values[row * (row > bends)], 0.0))
@@ -232,13 +232,10 @@ def _fit(leaves: Leaves, cell: int, rows: Array, least: float) -> Cell:
             sources[row, n] = scaled(fitted[row, n] + scaled(sources[row, n] - fitted[row, n], trust), size)
             fitted[row, n] = scaled(fitted[row, n], size)
         leak += (1 + trust * doubt * samples / level) / (samples - rank - bends)
-        lost += (
-            size * size * (not 0 < row <= bends)
-        )  # a weak interferer's null is shallow, and takes less of the signal
     if bends:
         for part in (sources[: bends + 1], fitted[: bends + 1]):
             assign(part, product(resized(factors, bends + 1, bends + 1), part), 1.0)
-    cost = samples * free * math.log(level * (1 + leak) / (1 - lost / antennas)) + 1
+    cost = samples * free * math.log(level * (1 + leak) / (1 - rank / antennas)) + 1
     cost = cost if samples * free >= ENOUGH else math.inf
     return Cell(cost, level, leak, sources[: rank + bends], fitted[: rank + bends], bends)
 
