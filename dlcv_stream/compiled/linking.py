@@ -37,7 +37,7 @@ class Whole(JITCodeLibrary):
         """LLVM may change a function that nobody else can call. Most of an array's seven words are never read."""
         for function in self._final_module.functions:
             if function.linkage == binding.Linkage.linkonce_odr or function.name in _COUNTS:
-                function.linkage = "internal"
+                function.linkage = "private"  # an internal one would keep its name, and serve later programs too
         super()._optimize_final_module()
 
 

@@ -87,3 +87,22 @@ def test_a_terminal_sees_the_progress_and_is_left_clean(tmp_path):
     shown = os.read(ours, 4096).decode()
     os.close(ours), os.close(theirs)
     assert shown.startswith("\rcompiling kernels") and shown.endswith("  \r")
+
+
+SHARING = """
+import numba, numpy
+from dlcv_stream.compiled.jit import entry
+from dlcv_stream.compiled.matrices import adjoint, hermitian_product, product
+
+def corners(a):
+    return product(a, a)[0, 0] + hermitian_product(a, adjoint(a))[0, 0]
+
+print(*(compiled(corners)(numpy.ones((2, 2), complex)).real for compiled in (entry, numba.njit)))
+"""
+
+
+def test_an_entry_lends_no_code_to_what_is_compiled_after_it(tmp_path):
+    """Its own copies of shared functions may take their arguments in another way."""
+    (tmp_path / "user.py").write_text(SHARING)
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    assert subprocess.check_output([sys.executable, tmp_path / "user.py"], env=variables).split() == [b"4.0"] * 2
