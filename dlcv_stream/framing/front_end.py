@@ -10,15 +10,16 @@ import math
 import numpy as np
 
 from ..compiled.functions import cis
-from ..compiled.jit import entry
-from ..compiled.lanes import WIDTH, counting, load, splat, store, total
-from ..compiled.matrices import Array, blank, padded
+from ..compiled.jit import entry, inlined, kernel
+from ..compiled.lanes import WIDTH, Lanes, counting, evens, load, low_pairs, odds, splat, store, times_i
+from ..compiled.matrices import Array, blank, indices, padded, plus_multiples, vector
 from ..compiled.precision import Signal, length_of, parts_of, signal_of
 from .buffer import SampleBuffer
 from .layout import Layout
 
 _TIMINGS = 1024  # in a symbol: the nearest of so many errs by less than −55 dB
 _LEAST_REACH, _MOST_REACH = 6, 32  # symbols each way. A pulse's tails last about 2/rolloff.
+_TOGETHER = WIDTH // 2  # instants, whose complex values fill the lanes
 _CUTOFF = 1.0  # symbol rates, where the pulse is unknown: all that two samples a symbol can hold
 
 
@@ -84,29 +85,61 @@ def root_raised_cosine(t: Array, rolloff: float) -> Array:
 def _resample(
     window: Signal, table: Array, first: float, step: float, phase: float, center: float, offset: float, out: Array
 ) -> None:
-    """Mix down by center + offset, filter, and mix up by the offset again. All three are in radians."""
-    channels, length, width, timings = len(out), length_of(window), table.shape[1], len(table) - 1
-    room, turn = padded(length), center + offset
+    """Mix down by center + offset, filter, and mix up by the offset again. All three are in radians.
+
+    Neighbouring instants read nearly the same samples, so four are summed at once.
+    """
+    (channels, count), width, timings = out.shape, table.shape[1], len(table) - 1
+    span = padded(width + math.ceil((_TOGETHER - 1) * step))
+    planes = _mixed(window, channels, span, center + offset, phase)
+    taps, shifts, rows = vector(_TOGETHER * span), indices(_TOGETHER), indices(_TOGETHER)
+    shifts.fill(0)
+    rows.fill(-1)
+    for k in range(0, count, _TOGETHER):
+        start = int(first + k * step)
+        for i in range(_TOGETHER):  # at a whole step the taps stay as they are
+            instant = first + (k + i) * step
+            shift, row = min(int(instant) - start, span - width), int((instant - int(instant)) * timings + 0.5)
+            if shift != shifts[i] or row != rows[i]:
+                for j in range(0, width, WIDTH):
+                    store(taps, i * span + shifts[i] + j, splat(0.0), WIDTH)
+                for j in range(0, width, WIDTH):
+                    store(taps, i * span + shift + j, load(table, row * width + j), WIDTH)
+                shifts[i], rows[i] = shift, row
+        cos, sin = cis(((low_pairs(counting(), counting()) + k) * step + first) * offset)
+        for n in range(channels):
+            sums = _filtered(taps, span, planes, 2 * n * planes.shape[1] + start - width // 2 + 1)
+            store(out, 2 * (n * count + k), sums * cos + times_i(sums) * sin, 2 * (count - k))
+
+
+@kernel
+def _mixed(window: Signal, channels: int, spare: int, turn: float, phase: float) -> Array:
+    """Each channel's real parts and its imaginary ones as rows, with `spare` zeros after them."""
+    length = length_of(window)
+    room = padded(length) + spare
     planes = blank(2 * room * channels)
-    for i in range(0, length, WIDTH):
+    for i in range(0, room, WIDTH):
         cos, sin = cis((counting() + i) * turn + phase) if turn or phase else (splat(1.0), splat(0.0))
         for n in range(channels):
-            real, imag = parts_of(window, n * length + i, length - i)
+            real, imag = parts_of(window, n * length + i, length - i) if i < length else (splat(0.0), splat(0.0))
             store(planes, 2 * n * room + i, real * cos + imag * sin, WIDTH)
             store(planes, (2 * n + 1) * room + i, imag * cos - real * sin, WIDTH)
-    backs = blank(2 * WIDTH)
-    for k in range(out.shape[1]):
-        if k % WIDTH == 0:
-            cos, sin = cis(((counting() + k) * step + first) * offset)
-            store(backs, 0, cos, WIDTH)
-            store(backs, WIDTH, sin, WIDTH)
-        instant = first + k * step
-        at, row = int(instant) - width // 2 + 1, int((instant - int(instant)) * timings + 0.5) * width
-        back = complex(backs[k % WIDTH], backs[WIDTH + k % WIDTH])
-        for n in range(channels):
-            real = imag = splat(0.0)
-            for j in range(0, width, WIDTH):
-                taps = load(table, row + j)
-                real += taps * load(planes, 2 * n * room + at + j)
-                imag += taps * load(planes, (2 * n + 1) * room + at + j)
-            out[n, k] = complex(total(real), total(imag)) * back
+    return planes.reshape(2 * channels, room)
+
+
+@inlined
+def _filtered(taps: Array, span: int, planes: Array, at: int) -> Lanes:
+    """One channel through each of the four rows of `taps`, as four complex numbers."""
+    real = imag = (splat(0.0), splat(0.0), splat(0.0), splat(0.0))
+    for j in range(0, span, WIDTH):
+        each = load(taps, j), load(taps, span + j), load(taps, 2 * span + j), load(taps, 3 * span + j)
+        real = plus_multiples(real, each, load(planes, at + j))
+        imag = plus_multiples(imag, each, load(planes, at + planes.shape[1] + j))
+    early = _folded(_folded(real[0], imag[0]), _folded(real[1], imag[1]))
+    return _folded(early, _folded(_folded(real[2], imag[2]), _folded(real[3], imag[3])))
+
+
+@inlined
+def _folded(first: Lanes, second: Lanes) -> Lanes:
+    """The sums of neighbouring lanes, of both."""
+    return evens(first, second) + odds(first, second)

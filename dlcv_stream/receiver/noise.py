@@ -30,6 +30,11 @@ def guess_noise(state: State, link: int, size: float, novelty: float, last_resor
     """The error of weights of unit norm. `novelty` is the data's, or 0; if `final`, it joins what is remembered."""
     record, layers, antennas = state.links[link], state.layers.shape[1], state.filters.shape[2] - 1
     usual, freedom = record.noise * _spread(state, size), record.noise_freedom
+    if last_resort < math.inf and record.crosstalk_freedom >= 1:
+        # Held weights take a channel that moves for noise. The crosstalk does not, but it is the vaguer witness.
+        shown = record.crosstalk_noise * _spread(state, size)
+        if freedom < 1 or usual > shown * math.exp(1 / math.sqrt(record.crosstalk_freedom)):
+            return Guess(shown, record.crosstalk_freedom)
     if not novelty:
         return Guess(last_resort, 1.0) if freedom < 1 and last_resort < math.inf else Guess(usual, freedom)
     if not usual / HIT < novelty < usual * HIT:

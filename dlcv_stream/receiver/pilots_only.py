@@ -4,12 +4,11 @@ import math
 from typing import Any
 
 from ..compiled.jit import inlined, kernel
-from ..compiled.matrices import TINY, Array, adjoint, assign, energy, matrix, product, resized, scaled, vector
+from ..compiled.matrices import TINY, Array, assign, energy, matrix, resized, scaled, vector
 from ..compiled.precision import CHUNK, Signal, apply_filters, covariance_of, length_of, read, sketch, write
-from ..loading.choose import AUTO, SPATIAL, Data, Fit, Rule, apply_rule, filters_of, meet_data, reads_data
-from ..loading.search import Choice
-from ..loading.spectrum import RANK_FLOOR, gram_of
-from .chance import ENOUGH, PRICE
+from ..loading.choose import AUTO, SPATIAL, Data, Rule, apply_rule, filters_of, meet_data, reads_data
+from ..loading.spectrum import gram_of
+from .chance import ENOUGH
 from .decisions.model import Result, Training, Trial, phase_error, turn
 from .memory import climb, smoothed
 from .mismatch import News, calm_part, check_outputs, examine, training_novelty
@@ -17,6 +16,7 @@ from .noise import guess_noise, join_noise
 from .quality import Quality, degrees_of_freedom, quality_of
 from .state import State, past_of
 from .training import hold
+from .whiteness import is_white, outputs_of, unloaded, weigh_crosstalk
 
 _LEAST_GAIN = 1e-50  # a layer that the weights do not pass at all; its fourth power must not vanish
 
@@ -65,14 +65,17 @@ def choose_weights(
         covariance = covariance_of(calm, trial.candidate.constant)
     validated, fit = fit, apply_rule(fit, rule, pilots, samples, Data(covariance, length, antennas, rise, real))
     blind = max(len(samples), antennas) <= len(layers) and validated.method == SPATIAL
-    if blind and rule.method == AUTO and length and fit.size == len(samples):
-        fit = _unloaded_unless_noisy(fit, covariance, length, pilots.power)
-
     final, witness = length > 0 and record.pending, math.inf
-    if blind:  # the spatial cost is this frame's only witness of the noise, and the only one that ageing leaves alone
+    if blind:  # the spatial cost bounds the noise, and ageing leaves it alone
         hidden = fit.spectrum.values[-1] / math.sqrt(max(length, 1))  # by chance in the data's covariance
         unpredictable = 1 - degrees_of_freedom(fit.spectrum.values, max(validated.choice.loading, hidden)) / antennas
         witness = validated.choice.cost * unpredictable
+    if blind and rule.method == AUTO and length:
+        outputs, gains = outputs_of(fit, covariance)
+        if fit.size == len(samples) and is_white(outputs, length, pilots.power):
+            fit = unloaded(fit)  # the spatial cost takes chance in the data's covariance for noise
+        if final and len(fit.spectrum.values) == len(layers):
+            weigh_crosstalk(record, outputs, gains, length, fit.size, pilots.power, witness, state.factors[-1])
     # Novelty that has risen is added to the errors later, and must not count twice.
     novelty = calm_news.novelty if calm_news.rise == 1 or not record.freedom else 0.0
     guess = guess_noise(state, link, fit.size, novelty, witness, final)
@@ -86,23 +89,6 @@ def choose_weights(
         news = News(news.novelty, max(news.rise, news.novelty / (calm_news.novelty + TINY)), news.sure_rise, True)
     _take_quality(state, link, quality, filters, pilots.sent, final, fit.size, witness)
     return news
-
-
-@kernel
-def _unloaded_unless_noisy(fit: Fit, covariance: Array, length: int, power: float) -> Fit:
-    """With no pilot and no antenna to spare, the spatial cost takes chance in the data's covariance for noise.
-
-    So it is believed only if unloaded weights give outputs that are not white.
-    """
-    choice = Choice(RANK_FLOOR * fit.spectrum.values[0], fit.choice.cost, 1.0)
-    unloaded = Fit(fit.spectrum, fit.cross, fit.size, fit.method, choice)
-    filters = filters_of(unloaded)
-    outputs = product(product(filters, covariance), adjoint(filters))
-    for m in range(len(filters)):
-        outputs[m, m] -= power
-    # Chance gives each of the M² real numbers in a covariance a variance of power²/D.
-    ratio, count = length * energy(outputs) / power**2 / outputs.size, outputs.size / 2
-    return fit if ratio > 1 and count * (ratio - 1 - math.log(ratio)) > PRICE else unloaded
 
 
 @kernel

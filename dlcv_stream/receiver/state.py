@@ -55,6 +55,8 @@ LINK = record(
     turning=float,  # the usual error of held weights that is due to new phases; 0 until known
     noise=float,  # at the inputs, over recent frames
     noise_freedom=float,
+    crosstalk_noise=float,  # the same by another witness: see `whiteness`
+    crosstalk_freedom=float,
 )
 LAYER = record(
     gain=float,

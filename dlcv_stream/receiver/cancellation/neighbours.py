@@ -31,7 +31,7 @@ REACH = 64  # symbols each way
 BY_CHANCE = 2.6  # the mean evidence for a lag, which is the greater of two measures
 
 _SHARE = 8  # a lag may be one in so many of the symbols
-_FRESH = 0.7  # of what is fed back; the rest is the last round's, so that neighbours do not swing together
+_FRESH = 0.85  # of what is fed back; the rest is the last round's, so that neighbours do not swing together
 _MOST_OWN = 0.9  # of a decision, that may be the echo of its estimate
 
 

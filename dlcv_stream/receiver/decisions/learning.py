@@ -43,7 +43,8 @@ def _with_slopes(segment: Segment, inputs: Array, best: Learned, start: Start) -
     """The better of `best` and the same with slopes. The sums stay without, as the next slopes start afresh."""
     (yy, xy, xx, size), width, antennas = start.past, inputs.shape[1], segment.samples.shape[1]
     past = Sums(resized(yy, width, width), resized(xy, len(xy), width), xx, size * best.keeps_past)
-    start = Start(*((past,) + start[1:]))  # noqa: RUF005
+    _, doubts_past, filters, constant, uses_constant, loading, gamma, rule = start
+    start = Start(past, doubts_past, filters, constant, uses_constant, loading, gamma, rule)
     trial = regress(segment, with_slopes(inputs, antennas), copy_of(best.reading), start)[0]
     if not _total_score(segment, trial.reading) > _total_score(segment, best.reading):
         return best
