@@ -47,3 +47,9 @@ class SampleBuffer:
         padded = np.zeros((self.channels, stop - start), self.dtype)
         padded[:, low - start : high - start] = held
         return padded
+
+    def holding(self, start: int, stop: int) -> tuple[np.ndarray, int]:
+        """A C-ordered array with those samples, and the first one's column. Often it is all that is held, uncopied."""
+        if self.start <= start and stop <= self.end and self.dtype.kind == "c":
+            return self._store, start - self._origin
+        return self.window(start, stop), 0

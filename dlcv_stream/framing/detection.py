@@ -19,7 +19,7 @@ from .statistic import share_threshold
 _HOPELESS = math.log(1e3)  # a threshold, for each layer, that only frames with over 30 dB SNR would reach
 _NAMED = 2e-4  # of the symbols of noise get an exact test, which then costs a tenth of the scan
 _SHORT = 256  # pilots: with more, tests grow dearer than the scan does
-_BLOCKS = 4  # scanned at a time
+_BLOCKS = 2  # scanned at a time; more would leave the cache
 
 
 class _Search(NamedTuple):

@@ -6,6 +6,7 @@ its own frequency and clock, and indices, tags and gaps stay those of the captur
 
 import functools
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,12 @@ _TIMINGS = 1024  # in a symbol: the nearest of so many errs by less than −55 d
 _LEAST_REACH, _MOST_REACH = 6, 32  # symbols each way. A pulse's tails last about 2/rolloff.
 _TOGETHER = WIDTH // 2  # instants, whose complex values fill the lanes
 _CUTOFF = 1.0  # symbol rates, where the pulse is unknown: all that two samples a symbol can hold
+
+
+class _Window(NamedTuple):
+    samples: Signal
+    start: int
+    length: int
 
 
 class FrontEnd:
@@ -51,10 +58,11 @@ class FrontEnd:
             start += round(first)
             return buffer.window(start, start + (count - 1) * round(step) + 1)[:, :: round(step)]
         low = math.floor(first) - self.reach
-        window = buffer.window(start + low, start + math.floor(first + (count - 1) * step) + self.reach + 1)
+        length = math.floor(first + (count - 1) * step) + self.reach + 1 - low
+        window, column = buffer.holding(start + low, start + low + length)
         out, phase = np.empty((len(window), count), complex), self._center * (start + low - buffer.first) % 1
         turns = math.tau * phase, math.tau * self._center, math.tau * offset / self.sps
-        _resample(signal_of(window), self._table, float(first - low), float(step), *turns, out)
+        _resample(_Window(signal_of(window), column, length), self._table, float(first - low), float(step), *turns, out)
         return out
 
 
@@ -83,7 +91,7 @@ def root_raised_cosine(t: Array, rolloff: float) -> Array:
 
 @entry
 def _resample(
-    window: Signal, table: Array, first: float, step: float, phase: float, center: float, offset: float, out: Array
+    window: _Window, table: Array, first: float, step: float, phase: float, center: float, offset: float, out: Array
 ) -> None:
     """Mix down by center + offset, filter, and mix up by the offset again. All three are in radians.
 
@@ -113,15 +121,16 @@ def _resample(
 
 
 @kernel
-def _mixed(window: Signal, channels: int, spare: int, turn: float, phase: float) -> Array:
+def _mixed(window: _Window, channels: int, spare: int, turn: float, phase: float) -> Array:
     """Each channel's real parts and its imaginary ones as rows, with `spare` zeros after them."""
-    length = length_of(window)
+    samples, column, length = window
     room = padded(length) + spare
     planes = blank(2 * room * channels)
     for i in range(0, room, WIDTH):
         cos, sin = cis((counting() + i) * turn + phase) if turn or phase else (splat(1.0), splat(0.0))
         for n in range(channels):
-            real, imag = parts_of(window, n * length + i, length - i) if i < length else (splat(0.0), splat(0.0))
+            at = n * length_of(samples) + column + i
+            real, imag = parts_of(samples, at, length - i) if i < length else (splat(0.0), splat(0.0))
             store(planes, 2 * n * room + i, real * cos + imag * sin, WIDTH)
             store(planes, (2 * n + 1) * room + i, imag * cos - real * sin, WIDTH)
     return planes.reshape(2 * channels, room)

@@ -140,3 +140,9 @@ def synthesize(gains: Array, regressors: Array) -> Array:
                     sums = plus_product(sums, held(scratch, g), get(regressors, g * length + at))
                 put(out, n * length + at, sums)
     return out
+
+
+@kernel
+def spare_pilots(band: Band) -> float:
+    """The fewest samples that a fit on the pilots usually leaves to measure the noise on."""
+    return len(band.received) * band.known.sum() / 4

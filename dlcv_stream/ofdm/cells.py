@@ -39,8 +39,9 @@ from .interference import Noise, Residuals, reweigh
 MOST_NULLS = 16
 RESOURCE_BLOCK = 12  # subcarriers: the narrowest cell that pilots can measure
 
-_FEWEST = 24  # elements in a narrower one. With fewer, a null can bend to a wrong decision and so confirm it.
+_FEWEST = 48  # elements in a narrower one. With fewer, a null can bend to a wrong decision and so confirm it.
 _LEAST_FREE = 0.3  # dimensions that must be left to measure the loading on
+_STRONG = 12.0  # times the other directions: a null that may bend. A weaker one would follow a sender's distortion.
 _STEPS = 3  # of the power method. What they leave of a direction, the next one takes.
 
 
@@ -204,15 +205,10 @@ def _fit(leaves: Leaves, cell: int, rows: Array, least: float) -> Cell:
         row = r - 1 + bends
         value, direction = _deflate(own, blind, sources[row : row + 1], fitted[row : row + 1])
         values[row] = value
-        if r == 1 and value * (free - 1) > ENOUGH * (rest - value):
+        if r == 1 and value * (free - 1) > _STRONG * (rest - value):
             images, factors = bends_of(rows, leaves.symbols, direction, weight)
             bends = bends_worth(images, max(rest - value, 1e-15 * whole), samples, free)
-            for k in range(1, bends + 1):
-                assign(fitted[k], images[k, :antennas], 1.0)
-                assign(sources[k], images[k, antennas:], 1.0)
-                _take_out(own, blind, fitted[k], sources[k])
-                values[k] = energy(fitted[k]) + TINY
-                value += values[k]
+            value += _take_bends(own, blind, images[: bends + 1], sources, fitted, values)
         spent = r + bends
         rest, logs = max(rest - value, 1e-15 * whole), logs + math.log(value + TINY)
         price = (r * (2 * antennas - r) + 2 * bends * (antennas - 1) + 1) * samples / (samples - spent - 1)
@@ -224,20 +220,43 @@ def _fit(leaves: Leaves, cell: int, rows: Array, least: float) -> Cell:
             best, rank, level = cost, r, floor
         if spent + 3 > samples:
             break
-    leak, doubt, bends = 0.0, level * (worth - 1) / samples, bends * (rank > 0)
-    for row in range(rank + bends):
-        # The symbols' doubt is noise in the blind errors. A weak interferer is better left as the fitted ones have it.
-        trust, size = 1 / (1 + doubt * free / values[row]), math.sqrt(max(1 - level / values[row * (row > bends)], 0.0))
-        for n in range(antennas):
-            sources[row, n] = scaled(fitted[row, n] + scaled(sources[row, n] - fitted[row, n], trust), size)
-            fitted[row, n] = scaled(fitted[row, n], size)
-        leak += (1 + trust * doubt * samples / level) / (samples - rank - bends)
+    bends *= rank > 0
+    sources, fitted = sources[: rank + bends], fitted[: rank + bends]
+    leak = _shrink(sources, fitted, values, bends, level, (worth - 1) / samples, samples, free)
     if bends:
         for part in (sources[: bends + 1], fitted[: bends + 1]):
             assign(part, product(resized(factors, bends + 1, bends + 1), part), 1.0)
     cost = samples * free * math.log(level * (1 + leak) / (1 - rank / antennas)) + 1
-    cost = cost if samples * free >= ENOUGH else math.inf
-    return Cell(cost, level, leak, sources[: rank + bends], fitted[: rank + bends], bends)
+    return Cell(cost if samples * free >= ENOUGH else math.inf, level, leak, sources, fitted, bends)
+
+
+@kernel
+def _take_bends(own: Array, blind: Array, images: Array, sources: Array, fitted: Array, values: Array) -> float:
+    """As `_deflate`, for the `images` after the first. Returns their power."""
+    antennas = len(own)
+    for k in range(1, len(images)):
+        assign(fitted[k], images[k, :antennas], 1.0)
+        assign(sources[k], images[k, antennas:], 1.0)
+        _take_out(own, blind, fitted[k], sources[k])
+        values[k] = energy(fitted[k]) + TINY
+    return values[1 : len(images)].sum()
+
+
+@kernel
+def _shrink(
+    sources: Array, fitted: Array, values: Array, bends: int, level: float, doubt: float, samples: float, free: float
+) -> float:
+    """Take the level out of each direction, and return what they will leak. `doubt` is a share of the level."""
+    leak = 0.0
+    for row in range(len(sources)):
+        # The symbols' doubt is noise in the blind errors. A weak interferer is better left as the fitted ones have it.
+        trust = 1 / (1 + level * doubt * free / values[row])
+        size = math.sqrt(max(1 - level / values[row * (row > bends)], 0.0))
+        for n in range(sources.shape[1]):
+            sources[row, n] = scaled(fitted[row, n] + scaled(sources[row, n] - fitted[row, n], trust), size)
+            fitted[row, n] = scaled(fitted[row, n], size)
+        leak += (1 + trust * doubt * samples) / (samples - len(sources))
+    return leak
 
 
 @kernel

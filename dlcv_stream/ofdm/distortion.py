@@ -6,10 +6,14 @@ with it. It adds to each symbol's variance instead, together with the channel's 
 
 import numpy as np
 
+from ..compiled.complexes import get, joined, norm, parts
 from ..compiled.jit import kernel
+from ..compiled.lanes import WIDTH, load, splat, total
 from ..compiled.matrices import TINY, Array, abs2, sum_of, table
-from ..receiver.chance import HIT
-from .band import Band
+from ..receiver.cancellation.propagation import Beliefs
+from ..receiver.chance import HIT, PRICE, exceeds
+from ..receiver.decisions.alphabets import Alphabets, alphabet_of, posterior
+from .band import Band, spare_pilots
 from .doppler import Motion
 from .interference import powers_in, white
 from .reading import Guesses, Layers, Reading, guesses_of, read, residuals_of
@@ -17,6 +21,7 @@ from .training import Model
 
 _STEPS = 4  # decisions that expect too little distortion hide some of it
 _SAME = 1.1
+_GLANCE = 512  # elements that show a miss of 2 dB
 _FLATTERY = 2.0  # by which nulls that few pilots gave may underrate their error, where no decision can check it
 
 
@@ -92,3 +97,31 @@ def _excess(band: Band, model: Model, reading: Reading, decides: bool) -> Array:
             out[kind, m] = max(out[kind, m] + excess / (weights + TINY), TINY)
         out[1, m] = out[1 if decides else 0, m]
     return out
+
+
+@kernel
+def add_misses(band: Band, beliefs: Beliefs, alphabets: Alphabets) -> bool:
+    """Where nothing is decided, raise the variances of symbols that miss their points by more. True if any do.
+
+    A sender may distort its data and not its pilots, whose peaks are lower.
+    """
+    length, raised = len(band.data), False
+    stride, spare = WIDTH * (length // _GLANCE | 1), spare_pilots(band)
+    for m in range(len(beliefs.symbols) * (len(alphabets.shapes) > 0)):
+        alphabet, extra = alphabet_of(alphabets, m, 1.0), 0.0
+        for step in range(_STEPS):
+            ratios = counts = excesses = weights = splat(0.0)
+            for i in range(0, length, stride):
+                symbol, data = get(beliefs.symbols, m * length + i), load(band.data, i)
+                sharpness, (real, imag) = 1.0 / (load(beliefs.variances, m * length + i) + extra), parts(symbol)
+                real, imag, doubt, _, _ = posterior(real, imag, sharpness, alphabet)
+                ratio = data * (norm(symbol - joined(real, imag)) + doubt) * sharpness
+                ratios, counts = ratios + ratio, counts + data
+                excesses, weights = excesses + (ratio - data) * sharpness, weights + data * sharpness * sharpness
+            if not (step or exceeds(total(ratios) / (total(counts) + TINY), total(counts), 1.0, spare, PRICE)):
+                break
+            extra = max(extra + total(excesses) / total(weights), 0.0)
+        if extra:
+            beliefs.variances[m] += extra
+            raised = True
+    return raised

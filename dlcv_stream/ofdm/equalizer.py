@@ -149,7 +149,7 @@ class GridReceiver:
         """For what `planes_of` gives. With `packed` it adds the bytes."""
         (*leading, antennas, symbols, carriers), options = received.shape, self._options
         links, bands, precision = math.prod(leading), pattern.bands(layers), precision_of(received.dtype)
-        alphabets, powers, twisted = modulation.for_layers(layers, options)
+        known = modulation.for_layers(layers, options)
         terms = int(min((allowance.seconds / _SECONDS_PER_CUBE) ** (1 / 3), MOST_TERMS))
         rounds = int(min(allowance.rounds, MOST_ROUNDS))
         if sent.ndim == 2:
@@ -169,7 +169,7 @@ class GridReceiver:
             np.full(shape, np.inf),
             np.zeros((links, antennas * layers * symbols, carriers), np.complex64),
             np.zeros((links, symbols, carriers)),
-            np.zeros((*shape, most_bits(alphabets) * (options.bits or options.llrs) * (layers > 1)), np.float32),
+            np.zeros((*shape, most_bits(known[0]) * (options.bits or options.llrs) * (layers > 1)), np.float32),
         )
         of_layers = np.zeros((links, len(bands), LAYER_FIGURES, layers), DOUBLE)
         of_bands = np.zeros((links, len(bands), BAND_FIGURES))
@@ -177,9 +177,7 @@ class GridReceiver:
         def work(first: int, stop: int) -> None:
             for job in range(first, stop):
                 link, band = divmod(job, len(bands))
-                slot = Slot(
-                    signal_of(received[link]), sent[link % len(sent)], alphabets, powers, twisted, bool(options.cancel)
-                )
+                slot = Slot(signal_of(received[link]), sent[link % len(sent)], *known, bool(options.cancel))
                 context = Context(motion, self._pasts[job], self._memory, self._width, terms, rounds)
                 outputs = Outputs(*(part[link] for part in out))
                 receive(slot, *bands[band], context, outputs, of_layers[link, band], of_bands[link, band])

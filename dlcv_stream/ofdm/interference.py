@@ -47,6 +47,11 @@ def white(level: float, symbols: int, width: int, least: float) -> Noise:
 
 
 @kernel
+def with_least(noise: Noise, least: float) -> Noise:
+    return Noise(noise.levels, noise.floors, noise.leaks, noise.nulls, noise.ranks, noise.hit, noise.width, least)
+
+
+@kernel
 def is_uneven(noise: Noise) -> bool:
     return len(noise.nulls) > 0 or noise.levels.max() > SLACK * noise.levels.min()
 

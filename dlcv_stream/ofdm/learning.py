@@ -8,7 +8,7 @@ from ..compiled.jit import kernel
 from ..compiled.lanes import WIDTH, load, splat, total
 from ..compiled.matrices import TINY, Array, sum_of
 from ..receiver.chance import DOUBT, EXACT, PRICE, differs, exceeds
-from .band import Band
+from .band import Band, spare_pilots
 from .cells import RESOURCE_BLOCK, learn_noise
 from .channel import channel_of, improved
 from .distortion import as_distortion, with_distortions
@@ -22,7 +22,7 @@ from .interference import (
     reweigh,
 )
 from .nulls import same_interferer, with_true_leaks
-from .phase import decided_phases, gain_of, track_of, turned
+from .phase import decided_phases, gain_of, smoothed_track, turned
 from .reading import Guesses, Layers, Reading, errors_of, guesses_of, read, residuals_of
 from .training import Context, Fit, Model, cleaned_by, mean_errors, regress
 
@@ -46,9 +46,7 @@ def learn(band: Band, model: Model, plain: Model, context: Context, layers: Laye
             model, reading = _follow_phase(band, model, context, layers, reading)
         guesses = guesses_of(band, reading, layers, np.full(symbols, decides))
         residuals = residuals_of(band, model, motion, reading, guesses)
-        noise, hit = model.noise, hit_symbols(residuals, model.noise)
-        for s in range(symbols * (not decides)):  # pilots show noise along the layers, which such data hides
-            hit[s] *= noise.hit[s] > 0 or band.data[s * band.width : (s + 1) * band.width].any()
+        noise, hit = model.noise, _hit(band, residuals, model.noise, decides)
         newly_hit = (hit > noise.hit).any()
         if newly_hit and noise.hit.any():
             other, other_reading, is_same = same_interferer(band, model, context, layers, hit)
@@ -69,10 +67,7 @@ def learn(band: Band, model: Model, plain: Model, context: Context, layers: Laye
         else:
             stand_out = reweigh(noise, residuals)
         if relearns or stand_out:
-            model = Model(model.fit, model.symbols, model.track, noise, model.distortions)
-            reading = read(band, model, motion, layers)
-            if decides and len(noise.nulls):
-                reading = with_true_leaks(band, model, context, layers, reading)
+            model, reading = _under(band, model, context, layers, noise)
         if decides and len(noise.nulls) and not (tried or newly_hit):
             (model, reading), tried = as_distortion(band, model, model, motion, layers, reading), True
         if decides and not newly_hit and _may_win(band, reading, guesses):
@@ -86,10 +81,26 @@ def learn(band: Band, model: Model, plain: Model, context: Context, layers: Laye
 
 
 @kernel
+def _hit(band: Band, residuals: Residuals, noise: Noise, decides: bool) -> Array:
+    hit = hit_symbols(residuals, noise)
+    for s in range(len(hit) * (not decides)):  # pilots show noise along the layers, which such data hides
+        hit[s] *= noise.hit[s] > 0 or band.data[s * band.width : (s + 1) * band.width].any()
+    return hit
+
+
+@kernel
+def _under(band: Band, model: Model, context: Context, layers: Layers, noise: Noise) -> tuple[Model, Reading]:
+    model = Model(model.fit, model.symbols, model.track, noise, model.distortions)
+    reading = read(band, model, context.motion, layers)
+    if len(layers.alphabets.shapes) and len(noise.nulls):
+        reading = with_true_leaks(band, model, context, layers, reading)
+    return model, reading
+
+
+@kernel
 def _has_risen(band: Band, variances: Array, expected: Array) -> bool:
     rise, elements = sum_of((variances / expected * band.data).ravel()), sum_of(band.data) * len(expected)
-    spare = len(band.received) * sum_of(band.known) / 4  # the least that the pilots' fit usually leaves
-    return exceeds(rise / (elements + TINY), elements, 1.0, spare, PRICE)
+    return exceeds(rise / (elements + TINY), elements, 1.0, spare_pilots(band), PRICE)
 
 
 @kernel
@@ -106,7 +117,7 @@ def _follow_phase(
     phases = decided_phases(
         band, model.track, reading.beliefs, layers.alphabets, int(band.known.argmax()) // band.width
     )
-    track = track_of(phases)
+    track = smoothed_track(phases)
     if not gain_of(track, model.track, phases) > PRICE:
         return model, reading
     symbols = turned(model.symbols, track - model.track, band)

@@ -104,7 +104,7 @@ def first_track(band: Band, symbols: int) -> Array:
             for n in range(antennas):
                 new = get(band.received, n * length + row * width + f) * factor * back
                 put(sums, n * width + f, get(sums, n * width + f) + new)
-    return track_of(phases)
+    return smoothed_track(phases)
 
 
 @kernel
@@ -191,7 +191,7 @@ def _phase_error(band: Band, beliefs: Beliefs, m: int, s: int, phase: float, alp
 
 
 @kernel
-def track_of(phases: Phases) -> Array:
+def smoothed_track(phases: Phases) -> Array:
     """What the layers share, and then what each proves beyond that."""
     layers, symbols = phases.values.shape
     values, precisions, track = vector(symbols), vector(symbols), table(layers, symbols)

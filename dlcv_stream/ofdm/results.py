@@ -82,17 +82,18 @@ class Modulation(NamedTuple):
     alphabets: Alphabets
     twisted: np.ndarray  # for each of those, whether it is π/2-BPSK
 
-    def for_layers(self, layers: int, options: Options) -> tuple[Alphabets, np.ndarray, np.ndarray]:
-        """What the kernels decide by, and each layer's power and twist."""
+    def for_layers(self, layers: int, options: Options) -> tuple[Alphabets, Alphabets, np.ndarray, np.ndarray]:
+        """What the kernels decide by, what they only check by, and each layer's power and twist."""
         listed = len(self.alphabets.shapes)
         if listed > 1 and listed != layers:
             raise ValueError(f"constellation lists {listed} layers, but the pilots have {layers}")
         if options.bits or options.llrs or options.bytes:
             check_bits(self.alphabets)
         if not listed:
-            return _NONE, np.zeros(layers), np.zeros(layers, bool)
+            return _NONE, _NONE, np.zeros(layers), np.zeros(layers, bool)
         powers, twisted = (part.repeat(layers // listed) for part in (self.alphabets.shapes["power"], self.twisted))
-        return self.alphabets if options.decisions else _NONE, powers, twisted
+        deciding, checking = (self.alphabets, _NONE) if options.decisions else (_NONE, self.alphabets)
+        return deciding, checking, powers, twisted
 
 
 def modulation_of(constellation: Any) -> Modulation:

@@ -10,7 +10,7 @@ from ..compiled.complexes import conj, get, held, hold, joined, norm, parts, zer
 from ..compiled.functions import rounded
 from ..compiled.jit import kernel
 from ..compiled.lanes import WIDTH, Lanes, larger, least, load, smaller, splat, store
-from ..compiled.matrices import Array, sum_of, table
+from ..compiled.matrices import Array, indices, sum_of, table
 from ..receiver.cancellation.propagation import sweep
 from ..receiver.decisions.alphabets import alphabet_of
 from .band import Band
@@ -31,6 +31,10 @@ def search(band: Band, reading: Reading, layers: Layers, start: int, out: Array)
     if not (len(ladders) and 1 < count <= MOST_LAYERS and _is_crowded(band, reading)):
         return
     most, ratios = int(ladders[:, _COUNT].max()), table(1, WIDTH)
+    rungs = indices(count * most).reshape(count, most)  # the level that each value of an axis's bits stands for
+    for m in range(count):
+        for p, point in enumerate(alphabet_of(layers.alphabets, m, 1.0).points):
+            rungs[m, p] = round((point.real - ladders[m, _LOWEST]) / ladders[m, _STEP])
     joint, column = table(count * count, 2 * WIDTH), table(count, 2 * WIDTH)
     means, costs = table(count, 2 * WIDTH), table(2 * count * most, WIDTH)
     scratch = table(count * count, 2 * WIDTH), table(count, 2 * WIDTH), table(count, 2 * WIDTH)
@@ -44,15 +48,12 @@ def search(band: Band, reading: Reading, layers: Layers, start: int, out: Array)
             best = _enumerate(root, joint, means, ladders, costs, best, scratch)
         s, f = divmod(at, band.width)
         for m in range(count):
-            points = alphabet_of(layers.alphabets, m, 1.0).points
-            for bit in range(2 * round(np.log2(len(points)))):
+            size = int(ladders[m, _COUNT])
+            for bit in range(2 * round(np.log2(size))):
                 zero = one = splat(_FAR)
-                for p, point in enumerate(points):
-                    level = round((point.real - ladders[m, _LOWEST]) / ladders[m, _STEP])
-                    cost = load(costs, ((2 * m + bit % 2) * most + level) * WIDTH)
-                    zero, one = (
-                        (zero, smaller(one, cost)) if p & len(points) >> bit // 2 + 1 else (smaller(zero, cost), one)
-                    )
+                for p in range(size):
+                    cost = load(costs, ((2 * m + bit % 2) * most + rungs[m, p]) * WIDTH)
+                    zero, one = (zero, smaller(one, cost)) if p & size >> bit // 2 + 1 else (smaller(zero, cost), one)
                 store(ratios, 0, one - zero, WIDTH)
                 for j in range(WIDTH):
                     if band.data[at + j] and abs(ratios[0, j]) < _FAR / 2:

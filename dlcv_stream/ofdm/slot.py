@@ -14,6 +14,7 @@ from ..receiver.cancellation.propagation import Beliefs, new_sites, separate
 from ..receiver.chance import EXACT, PRICE, exceeds, quiet_level
 from ..receiver.decisions.alphabets import Alphabets
 from .band import ODD_DATA, Band, band_of
+from .distortion import add_misses
 from .learning import learn
 from .memory import remember
 from .outputs import CANCELLED, EVIDENCE, POWER, SPOILED, UNLIKE, USABLE, Outputs, write
@@ -28,6 +29,7 @@ class Slot(NamedTuple):
     received: Signal  # (N·S, F)
     sent: Array  # (M·S, F)
     alphabets: Alphabets  # none, without decisions
+    undecided: Alphabets  # those that are known, if nothing is to be decided by them
     powers: Array  # (M,) of the data, or zeros if they are to be measured
     twisted: Array  # (M,): true for π/2-BPSK
     cancel: bool
@@ -59,6 +61,7 @@ def _receive(
         of_layers[EVIDENCE].fill(-math.inf)
         of_band[USABLE] = 1.0
         return
+    unlike |= add_misses(band, beliefs, slot.undecided)
     if slot.cancel and len(band.sent) > 1 and len(slot.alphabets.shapes) and not model.distortions.any():
         sites = new_sites(reading.turns, layers.powers)
         cancelled = separate(beliefs, reading.grams, reading.matched, sites, slot.alphabets, layers.given, band.sent)

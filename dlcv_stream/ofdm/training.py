@@ -21,15 +21,16 @@ from .interference import (
     powers_in,
     precisions_of,
     white,
+    with_least,
 )
 from .memory import Past, recall, with_past
-from .phase import first_track, pilot_phases, track_of, turned
+from .phase import first_track, pilot_phases, smoothed_track, turned
 from .profile import Prior, Sums, prior_of, shares_of
 
 _PRECISION = 1e-9  # of the pilots' power: the least noise, which keeps the regression within double precision
 _WHITE_PASSES = 6  # before what a fit leaves is taken for interference, and not for its own fault
 _NULLED_PASSES = 3
-_SINKING = 10.0  # about what a fit gains on the noise, as it has a term for ten pilots or so
+_SINKING = 4.0  # less than a fit gains on the noise, or a layer would surface before the pilots have shown it
 _STILL = 0.1  # radians: the channel's modes follow a track that errs by less at no cost
 _FARTHEST = 4  # times the pilots' own span: a slope that they show would err more beyond that than none
 _WORTH_A_LOOK = 0.2  # a past that weighs less shows no new delays
@@ -160,13 +161,13 @@ def _surfaced(pilots: Band, last: _Pass, context: Context, symbols: int) -> tupl
     least, floor = last.noise.least, last.noise.floors[0]
     # Such a fit has more of the interferer in its gains and its track than a null takes from them.
     gains, track = times(last.gains, 0.0), first_track(pilots, symbols)
-    while floor > _SINKING * least:
-        floor /= _SINKING
+    while floor > least:
         noise, _ = _noise_after(last, context, floor)
         last = _nulled_pass(pilots, last, gains, track, noise, context, True)
         gains, track = last.gains, last.next_track
         if noise.levels.min() > 2 * floor:  # it hides nothing any more
             break
+        floor /= _SINKING
     return last, _noise_after(last, context, least)[0]
 
 
@@ -227,7 +228,7 @@ def _pass(
     gains = gains_of(solution.coefficients, problem.basis)
     residuals = _residuals(pilots, gains, problem, _measured(pilots, problem, solution, context, memory))
     errors = nulled(residuals.errors, noise)
-    next_track = track_of(pilot_phases(pilots, track, context.motion, gains, problem.regressors, errors, weights))
+    next_track = smoothed_track(pilot_phases(pilots, track, context.motion, gains, problem.regressors, errors, weights))
     moved = _distance(next_track, track) > _STILL
     level = max(sum_of(powers_in(residuals.errors, noise)) / sum_of(residuals.free), noise.least / noise.floors[0])
     # A fit that is given too many terms leaves too little. So only errors that are held out can lower the level.
@@ -254,8 +255,7 @@ def _noise_after(last: _Pass, context: Context, least: float) -> tuple[Noise, bo
     """With no level under `least`. Also whether it is anything but white and even."""
     residuals, leaf = last.residuals, context.cell or RESOURCE_BLOCK
     hit = hit_symbols(residuals, last.noise)
-    old = Noise(*(last.noise[:-1] + (least,)))  # noqa: RUF005
-    noise, _ = learn_noise(old, hit, residuals, residuals.errors, leaf, not context.cell)
+    noise, _ = learn_noise(with_least(last.noise, least), hit, residuals, residuals.errors, leaf, not context.cell)
     return noise, is_uneven(noise)
 
 
