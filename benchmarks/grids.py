@@ -12,6 +12,7 @@ from . import recordings, wifi
 from .slots import common_phase, fading, known_channel, pilots_of, slot_on
 from .tables import decibels, print_table
 
+JAMMED = [(2, 1, "qpsk", 12), (4, 2, "16qam", 18), (8, 2, "64qam", 28), (64, 2, "16qam", 6)]
 HITS = {"everywhere": np.s_[:], "some blocks": np.s_[:, 24:60], "a pilot symbol": np.s_[1:4], "data alone": np.s_[5:9]}
 
 
@@ -88,7 +89,7 @@ def packet_figures():
 
 def main():
     rows = []
-    for link, inr in itertools.product([(2, 1, "qpsk", 12), (4, 2, "16qam", 18), (8, 2, "64qam", 28)], (20, 35, 50)):
+    for link, inr in itertools.product(JAMMED, (20, 35, 50)):
         behind, honesty = np.transpose([jammed_errors(*link, inr, hit) for hit in HITS])
         rows.append(["{}×{} {}, {} dB".format(*link), inr, *behind, max(honesty)])
     print_table(

@@ -1,5 +1,6 @@
 """Ours beside the rivals, through every interface. `python -m benchmarks.speed [SECTION...]`"""
 
+import functools
 import itertools
 import os
 import subprocess
@@ -19,6 +20,7 @@ from .file_speed import files, long_recording
 from .links import SHAPES
 from .peak import peak, seconds_at_peak
 from .service_speed import service
+from .slots import fading, slot_on
 from .tables import geometric_mean, print_machine, print_table
 from .timing import interleaved
 
@@ -155,6 +157,22 @@ def slot():
     print_table("A 20 MHz NR slot on one core, as a multiple of real time", ["pilots", *times], rows)
 
 
+def grid():
+    rng, rows = np.random.default_rng(0), []
+    for antennas, layers, constellation in [(1, 1, "16qam"), (4, 2, "16qam"), (16, 4, "64qam")]:
+        slots = [
+            slot_on(rng, fading(rng, (antennas, layers, 14, 612), 0.006, 0.002), 20, constellation) for _ in range(8)
+        ]
+        cycle = itertools.cycle([(each.grid.astype(np.complex64), each.sent * each.mask, each.mask) for each in slots])
+
+        def call(decisions, cycle=cycle, constellation=constellation):
+            dlcv.equalize_grid(*next(cycle), constellation=constellation, decisions=decisions, llrs=True)
+
+        times = interleaved({on: functools.partial(call, on) for on in (False, True)}, seconds=0.1)
+        rows.append([f"{antennas}×{layers} {constellation}", *(0.5e-3 / seconds for seconds in times.values())])
+    print_table("The same slot as a grid, with LLRs", ["link", "`decisions=False`", "defaults"], rows)
+
+
 def threads():
     rows = []
     for shape, count in zip(SHAPES[::2], (4000, 1000, 64), strict=True):
@@ -222,7 +240,7 @@ def start_up():
 def main():
     print_machine()
     print(f"The core's peak: {peak() / 1e9:.0f} GFLOP/s")
-    for section in (pilots_only, features, slot, threads, scaling, service, files, long_recording, start_up):
+    for section in (pilots_only, features, slot, grid, threads, scaling, service, files, long_recording, start_up):
         if section.__name__ in sys.argv or len(sys.argv) == 1:
             section()
 

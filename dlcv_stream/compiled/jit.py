@@ -58,6 +58,11 @@ def entry(function: F) -> F:
     return cast(F, call)
 
 
+def or_in_python(plain: Callable[..., Any]) -> Callable[[Any], Any]:
+    """An intrinsic, and what it does."""
+    return lambda typer: plain if INTERPRETED else intrinsic(typer)
+
+
 @intrinsic
 def _borrowed(typing: Any, value: Any) -> Any:
     """borrowed(value): an entry's argument, with its arrays exempt from reference counting.

@@ -30,17 +30,17 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, VECTOR)
 
 
-def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT32, WIDTH), order))
+def shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT32, len(order)), order))
 
 
-def _repeat(builder: Any, scalar: Any) -> Any:
-    vector = builder.insert_element(ir.Constant(ir.VectorType(scalar.type, WIDTH), None), scalar, _INT32(0))
-    return _shuffle(builder, vector, vector, [0] * WIDTH)
+def repeat(builder: Any, scalar: Any, count: int = WIDTH) -> Any:
+    vector = builder.insert_element(ir.Constant(ir.VectorType(scalar.type, count), None), scalar, _INT32(0))
+    return shuffle(builder, vector, vector, [0] * count)
 
 
 def _as_lanes(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    return value if kind == LANES else _repeat(builder, context.cast(builder, value, kind, types.float64))
+    return value if kind == LANES else repeat(builder, context.cast(builder, value, kind, types.float64))
 
 
 def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
@@ -77,13 +77,13 @@ def _masked(builder: Any, operation: str, vector: Any, result: Any, arguments: l
 
 def _first(builder: Any, count: Any) -> Any:
     positions = ir.Constant(ir.VectorType(count.type, WIDTH), list(range(WIDTH)))
-    return builder.icmp_signed("<", positions, _repeat(builder, count))
+    return builder.icmp_signed("<", positions, repeat(builder, count))
 
 
 @intrinsic
 def splat(typing: Any, value: Any) -> Any:
     """splat(x): x in every lane."""
-    return LANES(types.float64), lambda context, builder, signature, args: _repeat(builder, args[0])
+    return LANES(types.float64), lambda context, builder, signature, args: repeat(builder, args[0])
 
 
 @intrinsic
@@ -180,7 +180,7 @@ def _pairwise(source: tuple[int, int], signs: tuple[float, float] = (1.0, 1.0)) 
     def apply(typing: Any, value: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             order = [lane // 2 * 2 + source[lane % 2] for lane in range(WIDTH)]
-            moved = _shuffle(builder, args[0], args[0], order)
+            moved = shuffle(builder, args[0], args[0], order)
             return builder.fmul(moved, VECTOR(list(signs) * (WIDTH // 2)), flags=FLAGS)
 
         return LANES(LANES), generate
@@ -206,7 +206,7 @@ def _reduction(instruction: Callable[[Any, Any, Any], Any]) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             vector = args[0]
             for distance in (4, 2, 1):
-                moved = _shuffle(builder, vector, vector, [i ^ distance for i in range(WIDTH)])
+                moved = shuffle(builder, vector, vector, [i ^ distance for i in range(WIDTH)])
                 vector = instruction(builder, vector, moved)
             return builder.extract_element(vector, _INT32(0))
 
@@ -261,7 +261,7 @@ below = _elementwise(
 
 def _picking(order: list[int]) -> Any:
     """These lanes out of the sixteen of two values."""
-    return _elementwise(lambda builder, a, b: _shuffle(builder, a, b, order))
+    return _elementwise(lambda builder, a, b: shuffle(builder, a, b, order))
 
 
 evens = _picking(list(range(0, 2 * WIDTH, 2)))

@@ -11,7 +11,6 @@ from .lanes import (
     WIDTH,
     conjugates,
     copy_conjugate,
-    element,
     even_numbers,
     load,
     load_some,
@@ -22,6 +21,7 @@ from .lanes import (
     times_i,
     total,
 )
+from .packed import plus, plus_i_times, plus_multiple
 from .workspace import claim, pointer
 
 Array = np.ndarray
@@ -112,9 +112,8 @@ def tiles(a: Array, first: int, second: int, b: Array, start: int, stride: int, 
     """
     left = right = (splat(0.0), splat(0.0), splat(0.0), splat(0.0))
     for k in range(depth):
-        parts = _parts(a, first + k, second + k)
-        left = plus_multiples(left, parts, load(b, start + k * stride))
-        right = plus_multiples(right, parts, load(b, start + k * stride + WIDTH))
+        left = _plus_terms(left, a, first + k, second + k, load(b, start + k * stride))
+        right = _plus_terms(right, a, first + k, second + k, load(b, start + k * stride + WIDTH))
     return left, right
 
 
@@ -123,13 +122,18 @@ def _tile(a: Array, first: int, second: int, strips: Array, depth: int) -> Any:
     """`tiles` for one strip. Odd and even terms are summed apart, since each addition waits for the last."""
     even = odd = (splat(0.0), splat(0.0), splat(0.0), splat(0.0))
     for k in range(depth):
-        even, odd = odd, plus_multiples(even, _parts(a, first + k, second + k), load(strips, 2 * WIDTH * k))
-    return even[0] + odd[0], even[1] + odd[1], even[2] + odd[2], even[3] + odd[3]
+        even, odd = odd, _plus_terms(even, a, first + k, second + k, load(strips, 2 * WIDTH * k))
+    return plus(a, even[0], odd[0]), plus(a, even[1], odd[1]), plus(a, even[2], odd[2]), plus(a, even[3], odd[3])
 
 
 @inlined
-def _parts(a: Array, upper: int, lower: int) -> Any:
-    return element(a, 2 * upper), element(a, 2 * upper + 1), element(a, 2 * lower), element(a, 2 * lower + 1)
+def _plus_terms(sums: Any, a: Array, upper: int, lower: int, strip: Any) -> Any:
+    return (
+        plus_multiple(a, sums[0], 2 * upper, strip),
+        plus_multiple(a, sums[1], 2 * upper + 1, strip),
+        plus_multiple(a, sums[2], 2 * lower, strip),
+        plus_multiple(a, sums[3], 2 * lower + 1, strip),
+    )
 
 
 @inlined
@@ -145,8 +149,8 @@ def plus_multiples(sums: Any, parts: Any, strip: Any) -> Any:
 
 @kernel
 def multiply(out: Array, a: Array, b: Array, lower_only: bool) -> None:
-    """out = a·b, or at least its lower triangle. `b` and `out` may be single precision."""
-    height, inner, width = a.shape[0], a.shape[1], 2 * b.shape[1]
+    """out = a·b, or at least its lower triangle. If `a` is single, so are `b` and `out`, but viewed as doubles."""
+    height, inner, width = a.shape[0], a.shape[1], b.shape[1] * b.itemsize // 8
     strips, most = stack_lanes(), STACK_LANES // 2
     if not inner:
         out.fill(0)
@@ -173,18 +177,18 @@ def multiply(out: Array, a: Array, b: Array, lower_only: bool) -> None:
                         left, right = tiles(a, first, second, b, k * width + j, width, depth)
                     else:
                         left, right = tiles(a, first, second, strips, 0, 2 * WIDTH, depth)
-                    _put(out, i * width + j + WIDTH, below * width + j + WIDTH, right, count - WIDTH, k > 0)
+                    _put(out, a, i * width + j + WIDTH, below * width + j + WIDTH, right, count - WIDTH, k > 0)
                 else:
                     left = _tile(a, first, second, strips, depth)
-                _put(out, i * width + j, below * width + j, left, count, k > 0)
+                _put(out, a, i * width + j, below * width + j, left, count, k > 0)
             j += WIDTH * (1 + paired)
 
 
 @inlined
-def _put(out: Array, first: int, second: int, sums: Any, count: int, adding: bool) -> None:
-    upper, lower = sums[0] + times_i(sums[1]), sums[2] + times_i(sums[3])
+def _put(out: Array, a: Array, first: int, second: int, sums: Any, count: int, adding: bool) -> None:
+    upper, lower = plus_i_times(a, sums[0], sums[1]), plus_i_times(a, sums[2], sums[3])
     if adding:
-        upper, lower = upper + load_some(out, first, count), lower + load_some(out, second, count)
+        upper, lower = plus(a, upper, load_some(out, first, count)), plus(a, lower, load_some(out, second, count))
     store(out, first, upper, count)
     store(out, second, lower, count)
 

@@ -19,10 +19,12 @@ from .matrices import (
     hermitian_product,
     matrix,
     multiply,
+    product,
     resized,
 )
 
 CHUNK = 192  # columns widened at a time, so that long data stays in the cache and is never copied whole
+_SINGLE_RANGE = 1e50  # of an energy, with a wide margin
 _SKETCH = 2 * WIDTH  # complex numbers in four lanes
 _SCRAMBLER = 40503  # 2¹⁶ over the golden ratio
 
@@ -158,12 +160,19 @@ def covariance_of(signal: Signal, constant: float) -> Array:
 
 
 @kernel
-def apply_filters(filters: Array, data: Signal, symbols: Signal) -> None:
-    """symbols = filters·data"""
-    if data.single.shape[1]:
-        multiply(symbols.single, filters, data.single, False)
-    elif data.double.shape[1]:
+def apply_filters(filters: Array, data: Signal, whole: float, symbols: Signal) -> None:
+    """symbols = filters·data, whose energy is about `whole`.
+
+    Single data gets a single product, whose rounding is like the data's own; unless that could leave the range.
+    """
+    if data.double.shape[1]:
         multiply(symbols.double, filters, data.double, False)
+    elif 1 / _SINGLE_RANGE < energy(filters) < _SINGLE_RANGE / max(whole, 1.0):
+        narrow = blank(filters.size).view(np.complex64).reshape(filters.shape)
+        copy_columns(narrow, 0, filters, 0, filters.shape[1])
+        multiply(symbols.single.view(np.float64), narrow, data.single.view(np.float64), False)
+    else:
+        write(symbols, 0, product(filters, read(data, 0, length_of(data))))
 
 
 @kernel

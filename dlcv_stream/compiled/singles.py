@@ -3,16 +3,15 @@
 In memory they are a row of a (n, 16) float32 array: the real parts, then the imaginary ones. `load` widens either half.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
-from .jit import INTERPRETED
-from .llvm_lanes import FLAGS, WIDTH, address_of
+from .jit import or_in_python
+from .llvm_lanes import FLAGS, WIDTH, address_of, repeat, shuffle
 
 Singles = Any
 
@@ -32,15 +31,6 @@ class _SinglesModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, _VECTOR)
 
 
-def _or_in_python(plain: Callable[..., Any]) -> Callable[[Any], Any]:
-    """An intrinsic, and what it does."""
-    return lambda typer: plain if INTERPRETED else intrinsic(typer)
-
-
-def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), 2 * WIDTH)(order))
-
-
 def _row(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     index = builder.mul(args[1], args[1].type(2 * WIDTH))
     return builder.bitcast(
@@ -48,19 +38,19 @@ def _row(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     )
 
 
-@_or_in_python(lambda: np.zeros(2 * WIDTH, np.float32))
+@or_in_python(lambda: np.zeros(2 * WIDTH, np.float32))
 def nothing(typing: Any) -> Any:
     return _singles(), lambda context, builder, signature, args: _VECTOR(None)
 
 
-@_or_in_python(lambda array, row: array[row].copy())
+@or_in_python(lambda array, row: array[row].copy())
 def row_of(typing: Any, array: Any, row: Any) -> Any:
     return _singles(array, types.intp), lambda context, builder, *given: builder.load(
         _row(context, builder, *given), align=4
     )
 
 
-@_or_in_python(np.ndarray.__setitem__)
+@or_in_python(np.ndarray.__setitem__)
 def set_row(typing: Any, array: Any, row: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _row(context, builder, signature, args), align=4)
@@ -68,19 +58,18 @@ def set_row(typing: Any, array: Any, row: Any, value: Any) -> Any:
     return types.void(array, types.intp, _singles), generate
 
 
-@_or_in_python(lambda start, factor, value: start + np.float32(factor) * value)
+@or_in_python(lambda start, factor, value: start + np.float32(factor) * value)
 def added(typing: Any, start: Any, factor: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        factor = builder.insert_element(_VECTOR(None), args[1], ir.IntType(32)(0))
-        factors = _shuffle(builder, factor, factor, [0] * 2 * WIDTH)
+        factors = repeat(builder, args[1], 2 * WIDTH)
         return builder.fadd(args[0], builder.fmul(factors, args[2], flags=FLAGS), flags=FLAGS)
 
     return _singles(_singles, types.float32, _singles), generate
 
 
-@_or_in_python(lambda value: np.r_[-value[WIDTH:], value[:WIDTH]])
+@or_in_python(lambda value: np.r_[-value[WIDTH:], value[:WIDTH]])
 def quarter_turn(typing: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _shuffle(builder, args[0], builder.fneg(args[0]), [*range(3 * WIDTH, 4 * WIDTH), *range(WIDTH)])
+        return shuffle(builder, args[0], builder.fneg(args[0]), [*range(3 * WIDTH, 4 * WIDTH), *range(WIDTH)])
 
     return _singles(_singles), generate

@@ -24,6 +24,14 @@ class Pattern:
     count: int  # of the pilots
     used: np.ndarray  # (subcarriers,): true where there is data
 
+    @functools.cached_property
+    def carriers(self) -> int:
+        return int(np.count_nonzero(self.used))
+
+    @functools.cached_property
+    def no_data(self) -> np.ndarray:
+        return ~self.data
+
     @functools.lru_cache(maxsize=64)  # noqa: B019  # patterns are cached themselves
     def bands(self, layers: int) -> list[tuple[int, np.ndarray]]:
         """The first subcarrier and the roles of each."""

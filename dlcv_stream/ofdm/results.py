@@ -1,38 +1,24 @@
 """From what the kernels leave to an `EqualizedGrid`: the gains, bits and LLRs, and the figures of the slot."""
 
 import functools
-import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..compiled.precision import signal_of
 from ..constellations import twisted_layers
 from ..frames import STATUSES
-from ..receiver.chance import PRICE
 from ..receiver.decisions.alphabets import Alphabets, alphabets_of, check_bits
 from ..receiver.decisions.demapping import plain_ratios
 from ..receiver.decisions.packing import pack
 from ..receiver.options import Options
 from .band import ODD_DATA
-from .outputs import (
-    CANCELLED,
-    CELLS,
-    EVIDENCE,
-    LIKENESS,
-    MEMORY,
-    POWER,
-    SPOILED,
-    TURN_IN_FREQUENCY,
-    TURN_IN_TIME,
-    UNLIKE,
-    USABLE,
-    Outputs,
-)
+from .outputs import Outputs
 from .pattern import Pattern
+from .summary import LAYER_FIGURES, SLOT_FIGURES, shrink, summarise
 
 _STATUSES = np.array(STATUSES)
-_SAME = 0.99  # of a layer's pilots: no noise is low enough to tell apart two that share more
 _GAUSSIAN = 0.5  # the share of the Gaussian LLRs beside those of a search
 _FARTHEST = 2.0  # nats that they count for
 _NONE = alphabets_of(None)
@@ -91,7 +77,7 @@ class Modulation(NamedTuple):
             check_bits(self.alphabets)
         if not listed:
             return _NONE, _NONE, np.zeros(layers), np.zeros(layers, bool)
-        powers, twisted = (part.repeat(layers // listed) for part in (self.alphabets.shapes["power"], self.twisted))
+        powers, twisted = self.alphabets.shapes["power"].repeat(layers // listed), self.twisted.repeat(layers // listed)
         deciding, checking = (self.alphabets, _NONE) if options.decisions else (_NONE, self.alphabets)
         return deciding, checking, powers, twisted
 
@@ -121,13 +107,14 @@ def assemble(
     """`of_layers` is (links, bands, figures, M), and `of_bands` (links, bands, figures)."""
     symbols, variances, channel, noise, searched = out
     links, layers, *shape = symbols.shape
-    layer_sums, band_sums = of_layers.sum(1), of_bands.sum(1)
-    usable = np.maximum(band_sums[:, USABLE], 1)
-    power = layer_sums[:, POWER].real / usable[:, None]
+    by_layer, by_slot = np.empty((LAYER_FIGURES, links, layers)), np.empty((SLOT_FIGURES, links))
+    summarise(of_layers, of_bands, pattern.carriers, by_layer, by_slot)
+    (power, delay, offset, cancelled), (codes, widths, memory, spoiled) = by_layer, by_slot
     llrs = packed = None
     if options.bits or options.llrs:
         llrs = plain_ratios(symbols.reshape(links * layers, -1), variances, modulation.alphabets)
-        if searched.any():  # it misses some likely rivals. The Gaussian ratios know those, but may be sure and wrong.
+        if searched.size and searched.any():
+            # The search misses some likely rivals. The Gaussian ratios know those, but may be sure and wrong.
             searched = searched.reshape(llrs.shape)
             llrs = np.where(searched, searched + _GAUSSIAN * np.clip(llrs - searched, -_FARTHEST, _FARTHEST), llrs)
         llrs = llrs.reshape(*leading, layers, *shape, -1)
@@ -136,18 +123,14 @@ def assemble(
         packed = pack(np.ascontiguousarray(symbols[:, :, pattern.data]), ones, ones, modulation.alphabets, False)
     for layer in np.flatnonzero(np.resize(modulation.twisted, layers)) if modulation.twisted.any() else ():
         symbols[:, layer, pattern.roles == ODD_DATA] *= 1j
-    gain = (
-        (variances < math.inf).astype(float)
-        if options.unbiased
-        else 1 / (1 + variances / (power[..., None, None] + 1e-300))
-    )
-    symbols = np.multiply(symbols, gain, dtype=precision)
-    np.copyto(variances, 0, where=~pattern.data)
-    slot_status, status = _statuses(pattern, variances, of_layers, of_bands)
-    cells = np.maximum(band_sums[:, CELLS], 1)
-    widths = (
-        np.full(links, options.width) if options.width else (np.count_nonzero(pattern.used) / cells).round().astype(int)
-    )
+    gain, shrunk = np.empty(symbols.shape), np.empty(symbols.shape, precision)
+    shrink(symbols, variances, power.ravel(), bool(options.unbiased), gain, signal_of(shrunk.reshape(links, -1)))
+    np.copyto(variances, 0, where=pattern.no_data)
+    slot_status = _STATUSES[codes.astype(int)]
+    status = np.where(pattern.used, slot_status[:, None], "")
+    for link in spoiled.nonzero()[0]:
+        slot_status[link] = status[link, np.isinf(variances[link]).any((0, 1))] = "non-finite"
+    widths = np.full(links, options.width) if options.width else widths.astype(int)
 
     def shaped(values: Any) -> Any:
         return values if values is None else values.reshape(leading + values.shape[1:]) if leading else values[0]
@@ -156,7 +139,7 @@ def assemble(
         return values.reshape(leading) if leading else values.item()
 
     return EqualizedGrid(
-        symbols=shaped(symbols),
+        symbols=shaped(shrunk),
         gain=shaped(gain),
         noise_var=shaped(variances),
         status=shaped(status),
@@ -166,35 +149,10 @@ def assemble(
         slot_status=plain(slot_status),
         channel=channel.reshape(*leading, -1, layers, *shape),
         noise=shaped(noise),
-        mean_delay=shaped(np.angle(layer_sums[:, TURN_IN_FREQUENCY]) / -math.tau),
-        carrier_offset=shaped(np.angle(layer_sums[:, TURN_IN_TIME]) / math.tau),
+        mean_delay=shaped(delay),
+        carrier_offset=shaped(offset),
         power=shaped(power),
-        cancelled=shaped(layer_sums[:, CANCELLED].real > 0),
-        memory=plain(band_sums[:, MEMORY] / usable),
+        cancelled=shaped(cancelled > 0),
+        memory=plain(memory),
         bytes=shaped(packed),
     )
-
-
-def _statuses(
-    pattern: Pattern, variances: np.ndarray, of_layers: np.ndarray, of_bands: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Of each link's slot, and of its subcarriers."""
-    codes, used = np.empty(len(of_bands), int), pattern.used
-    for link, (layer_figures, band_figures) in enumerate(zip(of_layers.real, of_bands, strict=True)):
-        # In each band, the prior was free to choose the delay that looked best.
-        price = PRICE + len(band_figures) * math.log(np.count_nonzero(used) / len(band_figures))
-        name = "ok"
-        if not band_figures[:, USABLE].all():
-            name = "silent"
-        elif layer_figures[:, LIKENESS].max() > _SAME:
-            name = "ambiguous-pilots"
-        elif not layer_figures[:, EVIDENCE].sum(0).min() > price:
-            name = "no-signal"
-        elif band_figures[:, UNLIKE].any():
-            name = "mismatch"
-        codes[link] = STATUSES.index(name)
-    status, spoiled = np.where(used, _STATUSES[codes][:, None], ""), of_bands[..., SPOILED].sum(1) > 0
-    if spoiled.any():
-        status[spoiled[:, None] & np.isinf(variances).any((1, 2))] = "non-finite"
-        codes[spoiled] = STATUSES.index("non-finite")
-    return _STATUSES[codes], status

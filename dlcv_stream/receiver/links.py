@@ -183,7 +183,7 @@ def _equalize(
             contradicts, proven = receive(state, index, training, kept, task, result)
             heard, unlike = heard or proven, unlike or contradicts
     else:
-        unlike |= apply_weights(state, index, training, data, news.rise, axes, result)
+        unlike |= apply_weights(state, index, training, data, probes, news.rise, axes, result)
     record.pending = record.pending and not length_of(data)
     _report(out, link, state, index, result.phases)
     return AMBIGUOUS_PILOTS if record.ambiguous else NO_SIGNAL if not heard else MISMATCH if unlike else OK

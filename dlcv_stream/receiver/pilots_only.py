@@ -121,12 +121,12 @@ def _take_quality(
 
 @kernel
 def apply_weights(
-    state: State, link: int, training: Training, data: Signal, rise: float, axes: float, out: Result
+    state: State, link: int, training: Training, data: Signal, probes: Array, rise: float, axes: float, out: Result
 ) -> bool:
     """Fill in `out`; return whether the outputs belie the training. `training` has pilots if they are this data's."""
     record, layers, filters = state.links[link], state.layers[link], state.filters[link]
     length, antennas, moves = length_of(data), filters.shape[1] - 1, False
-    apply_filters(resized(filters, len(layers), antennas), data, out.symbols)
+    apply_filters(resized(filters, len(layers), antennas), data, length * energy(probes), out.symbols)
     first = _instants(training, layers[0].clock, 0, 1)[0] if length else 0.0
     for m, layer in enumerate(layers):
         out.gains[m], out.noise_vars[m], out.offsets[m] = layer.gain, layer.variance, layer.offset

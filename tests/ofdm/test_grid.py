@@ -209,6 +209,21 @@ def test_a_senders_distortion_is_counted(decisions):
     assert dishonesty(out, slot) < (1 if decisions else 2)
 
 
+def test_distortion_of_the_data_alone_is_counted_without_decisions():
+    rng = np.random.default_rng(10)
+    slot = slot_on(rng, fading(rng, (8, 2, 14, 96)), 35, "16qam")
+    assert equalized(slot, "16qam", decisions=False).slot_status == "ok"
+    slot.grid[:] += np.einsum("nmsf,msf->nsf", slot.channel, 0.1 * gaussian(rng, 2, 14, 96) * ~slot.mask)
+    out = equalized(slot, "16qam", decisions=False)
+    assert out.slot_status == "mismatch"
+    assert dishonesty(out, slot) < 1
+
+
+@pytest.mark.parametrize("case", [(32, 2, "16qam", 10, 40, "everywhere"), (8, 2, "64qam", 28, 50, "some blocks")])
+def test_a_large_array_does_not_null_its_layers_with_a_strong_interferer(case):
+    assert benchmark.jammed_errors(*case, slots=6)[0] < 1
+
+
 def test_memory_gains_on_a_still_channel_and_costs_nothing_on_a_fast_one():
     assert np.subtract(*benchmark.memory_errors(0, 0, 2, seed=1)) > 4
     assert np.subtract(*benchmark.memory_errors(0.01, 20, 2, seed=1)) > -0.1

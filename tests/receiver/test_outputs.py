@@ -107,3 +107,21 @@ def test_boosted_pilots_must_be_declared(constellation):
     frames = [replace(f, rx_pilots=2 * f.rx_pilots) for f in Link(8, 2, 16, snr=20, correlation=0).frames(30)]
     assert set(statuses(frames, constellation=constellation)) == {"mismatch"}
     assert set(statuses([replace(f, pilots=2 * f.pilots) for f in frames], constellation=constellation)) == {"ok"}
+
+
+@pytest.mark.parametrize("size", [2, 4])
+@pytest.mark.parametrize("snr", [12, 22])
+def test_earlier_frames_show_the_noise_with_no_pilot_or_antenna_to_spare(size, snr):
+    equalizer = dlcv.Equalizer(unbiased=True)
+    results = [equalizer.process(frame) for frame in Link(size, size, size, snr=snr, correlation=0).frames(200)]
+    assert abs(np.median([10 * np.log10(out.noise_var / out.mse) for out in results[20:]])) < 2
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 8, 3), (5, 3, 40, 77), (150, 6, 300, 33)])
+@pytest.mark.parametrize("scale", [1, 1e-41, 1e34])
+def test_single_precision_symbols_are_the_weights_times_the_data(shape, scale):
+    frame = next(Link(*shape, snr=20, pilots="random", jammers=int(shape[0] > 1), jnr=60).frames())
+    rx_pilots, rx_data = ((scale * part.astype(complex)).astype(np.complex64) for part in arrays(frame)[1:])
+    out = dlcv.equalize(frame.pilots, rx_pilots, rx_data, method="temporal")
+    assert out.symbols.dtype == np.complex64
+    assert error_db(out.symbols, out.weights.conj().T @ rx_data) < -90

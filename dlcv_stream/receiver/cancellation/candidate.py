@@ -80,8 +80,7 @@ def _may_win(segment: Segment, reading: Reading, which: Array, filters: Array) -
         for i in range(length * reading.rows[m].uneven):
             errors[k, i] = scaled(errors[k, i], weight_at(reading, m, lead + i))
     if len(which) > 1:
-        gains = gains_across(errors)  # with no errors to mend, every layer must pay for its share of the work
-        if (gains.mean() if sure else gains.max()) * (1 - (len(which) + DOUBT) / length) > worth:
+        if gains_across(errors).max() * (1 - (len(which) + DOUBT) / length) > worth:
             return True
         if not sure and gains_across(weights).max() > _WORTH_IF_SURE:
             return True

@@ -84,19 +84,11 @@ def likelihood_of(
 ) -> Likelihood:
     """From the decisions' `means` (M, n) and the weighted sum of their covariances. z is left out of its own fit."""
     errors, blind, growth, share = unexplained(means, samples), means, vector(len(weights)), 0.0
-    coefficients = inverse = means[:0]
-    if len(lags):
-        loading = _NEIGHBOUR_LOADING * energy(neighbours) / len(neighbours) + TINY
-        weighted = scale_rows(adjoint(neighbours), weights)
-        own, shared = hermitian_product(neighbours, weighted), product(samples.rows, weighted)
-        # The neighbours, less what the samples foretell of them, are never formed: their sums follow from these.
-        foretelling = times(adjoint(product(samples.inverse, shared)), -1.0)
-        inverse = hermitian_product(foretelling, shared)
-        add_to(inverse, own)
-        coefficients = product(product(errors, weighted), loaded_inverse(inverse, loading))
-        add_to(errors, product(times(coefficients, -1.0), neighbours))
-        add_to(errors, product(times(product(coefficients, foretelling), -1.0), samples.rows))
-        blind = unexplained(means, Inputs(neighbours, weighted, loaded_inverse(own, loading)))
+    news, shared, loading = samples, means, _NEIGHBOUR_LOADING * energy(neighbours) / (len(neighbours) + TINY)
+    if len(lags):  # from residuals, not from their sums: oversampled taps are too near singular for that
+        news = inputs_of(unexplained(neighbours, samples), weights, loading)
+        shared, errors = product(errors, news.weighted), unexplained(errors, news)
+        blind = unexplained(means, inputs_of(neighbours, weights, loading))
         # Decisions have no outliers, so each takes the same share of the freedom that the samples leave.
         share = len(neighbours) / (sum_of(weights) - sum_of(leverages))
     for i in range(len(growth)):
@@ -108,7 +100,7 @@ def likelihood_of(
     error = 0.0
     for m in range(len(gram)):
         error -= math.log(gram[m, m].real) / len(gram)
-    lags = _earning(lags, coefficients, inverse, gram) if len(lags) else lags
+    lags = _earning(lags, product(shared, news.inverse), news.inverse, gram) if len(lags) else lags
     add_to(gram, times(prior, -1.0))
     add_to(matched, times(foretold, -1.0))
     return Likelihood(gram.reshape(gram.size, 1), matched, error, lags)

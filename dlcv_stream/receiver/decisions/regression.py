@@ -27,8 +27,8 @@ from ...loading.temporal import leave_one_out, temporal_choice_between, temporal
 from ..chance import SLACK
 from ..effort import charge_fit, is_spent
 from .explain import explain
-from .model import Reading, Segment, alphabet_for
-from .score import decide, unhit_at
+from .model import Reading, Segment
+from .score import unhit_at
 from .weights import FULL_TRUST, symbol_weights, trust_in, trust_of
 
 _MOST_ROUNDS = 12  # a jammer that the pilots never saw takes about six to null
@@ -117,11 +117,7 @@ def regress(segment: Segment, inputs: Array, reading: Reading, start: Start) -> 
                 continue
             _replace_estimates(segment, reading, m, estimates[m], roots)
             row = reading.rows[m]  # other tracks are tried again only under weights that are clearly better
-            searching = not turn or SLACK * row.variance < row.searched
-            if searching or row.uneven or row.wanders or row.stepped or row.offset:
-                explain(segment, reading, m, searching)
-            else:  # a still track has nothing to refit, as the gain and the variance have moved with the estimates
-                decide(segment, reading, m, alphabet_for(segment, m))
+            explain(segment, reading, m, not turn or SLACK * row.variance < row.searched)
         moved, new_weights = _movement(segment, reading, targets, roots), symbol_weights(segment, reading)
         fresh = _differ(weights, new_weights)
         if turn == _MOST_ROUNDS - 1 or (moved.mean() < _SETTLED and not fresh) or is_spent(segment.link[0]):
