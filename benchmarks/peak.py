@@ -5,27 +5,31 @@ import functools
 from dlcv_stream.compiled.jit import entry
 from dlcv_stream.compiled.lanes import WIDTH, counting, total
 from dlcv_stream.compiled.matrices import plus_multiples
+from dlcv_stream.compiled.registers import on_both_sides
 
 from .timing import interleaved
 
 _STEPS, _CANDIDATES = 100_000, 16
 
 
+@on_both_sides
+def _plus_steps(sums, k, side, lanes):
+    return plus_multiples(sums, sums, lanes)
+
+
 @entry
 def _fused_steps(count, x):
-    """Twelve sums that do not wait for each other, and touch no memory."""
+    """Eight sums that do not wait for each other, and touch no memory."""
     lanes = counting() * x
-    a = lanes, lanes + 1.0, lanes + 2.0, lanes + 3.0
-    b, c = plus_multiples(a, a, lanes), plus_multiples(a, a, lanes + x)
-    for _ in range(count):
-        a, b, c = plus_multiples(a, a, lanes), plus_multiples(b, b, lanes), plus_multiples(c, c, lanes)
-    return total(a[0] + a[1] + a[2] + a[3] + b[0] + b[1] + b[2] + b[3] + c[0] + c[1] + c[2] + c[3])
+    start = lanes, lanes + 1.0, lanes + 2.0, lanes + 3.0
+    a, b = _plus_steps(start, plus_multiples(start, start, lanes + x), count, (lanes,))
+    return total(a[0] + a[1] + a[2] + a[3] + b[0] + b[1] + b[2] + b[3])
 
 
 @functools.cache
 def peak():
     """Real operations a second, in double precision."""
-    return _STEPS * 12 * 2 * WIDTH / interleaved({"": lambda: _fused_steps(_STEPS, 1e-9)})[""]
+    return _STEPS * 8 * 2 * WIDTH / interleaved({"": lambda: _fused_steps(_STEPS, 1e-9)})[""]
 
 
 def _fit(inputs, layers, symbols, scored):

@@ -9,7 +9,6 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
 from .cache import load_or_compile
@@ -18,7 +17,6 @@ from .parts import EntryCompiler, PartCompiler, uncounted
 F = TypeVar("F", bound=Callable[..., Any])
 
 INTERPRETED = bool(numba.config.DISABLE_JIT)
-MANY_REGISTERS = "+avx512f" in (numba.config.CPU_FEATURES or get_host_cpu_features())  # 32, of eight doubles each
 
 
 # Not full fastmath: "nnan" and "ninf" would compile the tests for unusable input away.

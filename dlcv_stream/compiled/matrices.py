@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba import carray
 
-from .jit import MANY_REGISTERS, inlined, kernel
+from .jit import inlined, kernel
 from .lanes import (
     STACK_LANES,
     WIDTH,
@@ -22,6 +22,7 @@ from .lanes import (
     total,
 )
 from .packed import plus, plus_i_times, plus_multiple
+from .registers import MANY_REGISTERS, on_both_sides
 from .workspace import claim, pointer
 
 Array = np.ndarray
@@ -110,19 +111,24 @@ def tiles(a: Array, first: int, second: int, b: Array, start: int, stride: int, 
 
     The same follows for the next lanes of b.
     """
-    left = right = (splat(0.0), splat(0.0), splat(0.0), splat(0.0))
-    for k in range(depth):
-        left = _plus_terms(left, a, first + k, second + k, load(b, start + k * stride))
-        right = _plus_terms(right, a, first + k, second + k, load(b, start + k * stride + WIDTH))
-    return left, right
+    return _two_strips(four(splat(0.0)), four(splat(0.0)), depth, (a, first, second, b, start, stride))
+
+
+@on_both_sides
+def _two_strips(
+    sums: Any, k: int, side: int, a: Array, first: int, second: int, b: Array, start: int, stride: int
+) -> Any:
+    return _plus_terms(sums, a, first + k, second + k, load(b, start + k * stride + side * WIDTH))
 
 
 @inlined
 def _tile(a: Array, first: int, second: int, strips: Array, depth: int) -> Any:
-    """`tiles` for one strip. Odd and even terms are summed apart, since each addition waits for the last."""
-    even = odd = (splat(0.0), splat(0.0), splat(0.0), splat(0.0))
+    """`tiles` for one strip. Odd and even terms take the two sides' places, where there are registers for that."""
+    even = odd = four(splat(0.0))
     for k in range(depth):
-        even, odd = odd, _plus_terms(even, a, first + k, second + k, load(strips, 2 * WIDTH * k))
+        even = _plus_terms(even, a, first + k, second + k, load(strips, 2 * WIDTH * k))
+        if MANY_REGISTERS:
+            even, odd = odd, even
     return plus(a, even[0], odd[0]), plus(a, even[1], odd[1]), plus(a, even[2], odd[2]), plus(a, even[3], odd[3])
 
 
@@ -134,6 +140,11 @@ def _plus_terms(sums: Any, a: Array, upper: int, lower: int, strip: Any) -> Any:
         plus_multiple(a, sums[2], 2 * lower, strip),
         plus_multiple(a, sums[3], 2 * lower + 1, strip),
     )
+
+
+@inlined
+def four(value: Any) -> Any:
+    return value, value, value, value
 
 
 @inlined
@@ -155,24 +166,23 @@ def multiply(out: Array, a: Array, b: Array, lower_only: bool) -> None:
     if not inner:
         out.fill(0)
     for k in range(0, inner, most):
-        depth, j = min(most, inner - k), 0
-        while j < width:
+        depth = min(most, inner - k)
+        for j in range(0, width, 2 * WIDTH):
             count = width - j
-            paired = MANY_REGISTERS and count > WIDTH  # eight sums at a time keep both multipliers busy
             # A copy, since in place rows a power of two apart would evict each other before they are read again.
-            in_place = MANY_REGISTERS and count >= 2 * WIDTH and height <= _FEW_ROWS
+            in_place = count >= 2 * WIDTH and height <= _FEW_ROWS
             for row in range(0 if in_place else depth):
                 at = (k + row) * width + j
                 if count >= 2 * WIDTH:
                     store(strips, 2 * row * WIDTH, load(b, at), WIDTH)
-                    store(strips, (2 * row + 1) * WIDTH, load(b, at + WIDTH), WIDTH * MANY_REGISTERS)
+                    store(strips, (2 * row + 1) * WIDTH, load(b, at + WIDTH), WIDTH)
                 else:
                     store(strips, 2 * row * WIDTH, load_some(b, at, count), WIDTH)
                     store(strips, (2 * row + 1) * WIDTH, load_some(b, at + WIDTH, count - WIDTH), WIDTH)
             for i in range(j // 2 if lower_only else 0, height, 2):
                 below = min(i + 1, height - 1)
                 first, second = i * inner + k, below * inner + k
-                if paired:
+                if count > WIDTH:
                     if in_place:
                         left, right = tiles(a, first, second, b, k * width + j, width, depth)
                     else:
@@ -181,7 +191,6 @@ def multiply(out: Array, a: Array, b: Array, lower_only: bool) -> None:
                 else:
                     left = _tile(a, first, second, strips, depth)
                 _put(out, a, i * width + j, below * width + j, left, count, k > 0)
-            j += WIDTH * (1 + paired)
 
 
 @inlined

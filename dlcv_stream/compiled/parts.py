@@ -1,11 +1,13 @@
 """How entries and kernels are compiled. Only this and `linking.py` reach into Numba's pipeline."""
 
+import functools
 from typing import Any
 
 from numba import types
 from numba.core import ir
 from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import register_pass
+from numba.core.datamodel import default_manager
 from numba.core.lowering import Lower
 from numba.core.runtime.context import NRTContext
 from numba.core.typed_passes import NativeLowering
@@ -76,10 +78,10 @@ def _returned_arguments(function: Any, kinds: Any) -> set[int]:
     return {source for source in reached if isinstance(source, int)}
 
 
+@functools.cache
 def _is_plain(kind: Any) -> bool:
-    if isinstance(kind, types.BaseTuple):
-        return all(map(_is_plain, kind))
-    return isinstance(kind, types.Number | types.Boolean | types.NoneType)
+    """Whether it holds no array. A count that is left in a loop over lanes also drives those out of their registers."""
+    return not default_manager[kind].contains_nrt_meminfo()
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)

@@ -6,15 +6,16 @@ its own frequency and clock, and indices, tags and gaps stay those of the captur
 
 import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..compiled.functions import cis
 from ..compiled.jit import entry, inlined, kernel
 from ..compiled.lanes import WIDTH, Lanes, counting, evens, load, low_pairs, odds, splat, store, times_i
-from ..compiled.matrices import Array, blank, indices, padded, plus_multiples, vector
+from ..compiled.matrices import Array, blank, four, indices, padded, plus_multiples, vector
 from ..compiled.precision import Signal, length_of, parts_of, signal_of
+from ..compiled.registers import on_both_sides
 from .buffer import SampleBuffer
 from .layout import Layout
 
@@ -139,13 +140,16 @@ def _mixed(window: _Window, channels: int, spare: int, turn: float, phase: float
 @inlined
 def _filtered(taps: Array, span: int, planes: Array, at: int) -> Lanes:
     """One channel through each of the four rows of `taps`, as four complex numbers."""
-    real = imag = (splat(0.0), splat(0.0), splat(0.0), splat(0.0))
-    for j in range(0, span, WIDTH):
-        each = load(taps, j), load(taps, span + j), load(taps, 2 * span + j), load(taps, 3 * span + j)
-        real = plus_multiples(real, each, load(planes, at + j))
-        imag = plus_multiples(imag, each, load(planes, at + planes.shape[1] + j))
+    real, imag = _plus_taps(four(splat(0.0)), four(splat(0.0)), span // WIDTH, (taps, span, planes, at))
     early = _folded(_folded(real[0], imag[0]), _folded(real[1], imag[1]))
     return _folded(early, _folded(_folded(real[2], imag[2]), _folded(real[3], imag[3])))
+
+
+@on_both_sides
+def _plus_taps(sums: Any, k: int, side: int, taps: Array, span: int, planes: Array, at: int) -> Any:
+    j = k * WIDTH
+    each = load(taps, j), load(taps, span + j), load(taps, 2 * span + j), load(taps, 3 * span + j)
+    return plus_multiples(sums, each, load(planes, at + side * planes.shape[1] + j))
 
 
 @inlined

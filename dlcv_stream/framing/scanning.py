@@ -14,6 +14,7 @@ from ..compiled.functions import pair_at, set_pair
 from ..compiled.jit import borrowed, entry, inlined, kernel
 from ..compiled.lanes import WIDTH, Lanes, below, element, exponent_of, larger, power_of_two, splat, store
 from ..compiled.matrices import Array, table, vector
+from ..compiled.registers import on_both_sides
 from ..compiled.singles import Singles, added, nothing, quarter_turn, row_of, set_row
 from .fitting import LOUDEST
 
@@ -201,11 +202,8 @@ def _correlate(out: Array, at: int, samples: Array, step: int, channels: int, co
                 set_row(work, 2 * u, added(late, 1, early))
                 set_row(work, 2 * u + 1, quarter_turn(added(late, -1, early)))
             for f in range(0, half, _TOGETHER):
-                even = odd = (nothing(), nothing(), nothing(), nothing())
-                for u in range(depth):
-                    index = 2 * ((low + u) * half + f)
-                    even = _four_added(even, comb.waves, index, row_of(work, 2 * u))
-                    odd = _four_added(odd, comb.waves, index + _TOGETHER, row_of(work, 2 * u + 1))
+                zeros = nothing(), nothing(), nothing(), nothing()
+                even, odd = _plus_waves(zeros, zeros, depth, (comb.waves, 2 * (low * half + f), 2 * half, work))
                 for k in range(_TOGETHER):
                     index = at + (q * 2 * half + f + k) * channels + n
                     set_row(out, index, added(even[k], -1, odd[k]))
@@ -219,8 +217,9 @@ def _cell(samples: Array, first: int, stride: int, places: Array, pilots: Array,
     return added(added(quarter_turn(across), element(pilots, 2 * k), one), element(pilots, 2 * k + 2), two)
 
 
-@inlined
-def _four_added(sums: Any, factors: Array, index: int, value: Singles) -> Any:
+@on_both_sides
+def _plus_waves(sums: Any, u: int, side: int, factors: Array, start: int, stride: int, work: Array) -> Any:
+    index, value = start + u * stride + side * _TOGETHER, row_of(work, 2 * u + side)
     return (
         added(sums[0], element(factors, index), value),
         added(sums[1], element(factors, index + 1), value),

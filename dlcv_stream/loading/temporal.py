@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from ..compiled.functions import load_parts, pair_at, store_parts
 from ..compiled.jit import inlined, kernel
 from ..compiled.lanes import WIDTH, below, counting, element, larger, load, splat, store, total
-from ..compiled.matrices import Array, adjoint, blank, plus_multiples, product, table
+from ..compiled.matrices import Array, adjoint, blank, four, plus_multiples, product, table
+from ..compiled.registers import on_both_sides
 from .search import Curve, minimizers
 from .spectrum import Spectrum, resolvent, scale_columns
 
@@ -61,21 +62,18 @@ def temporal_curve(problem: TemporalProblem, loadings: Array) -> Curve:
 
     errors, overlaps = blank(count), blank(count)
     for c in range(0, count, _GROUP):
-        error = overlap = _four(splat(0.0))
+        error = overlap = four(splat(0.0))
         for i in range(0, scored, WIDTH):
             first = i // WIDTH * (rank + layers)
-            remaining = _four(whole + below(scored - i - 1, counting()))
+            remaining = four(whole + below(scored - i - 1, counting()))
             for k in range(rank):
                 a, b = pair_at(blocks, first + k)
                 remaining = plus_multiples(remaining, _group(factors, k * count + c), a * a + b * b)
             inverses = 1.0 / remaining[0], 1.0 / remaining[1], 1.0 / remaining[2], 1.0 / remaining[3]
             for m in range(layers):
                 target_real, target_imag = pair_at(blocks, first + rank + m)
-                real, imag = _four(whole * target_real), _four(whole * target_imag)
-                for k in range(rank):
-                    (a, b), term, group = pair_at(blocks, first + k), cross[m, k], _group(factors, k * count + c)
-                    real = plus_multiples(real, group, term.real * a + term.imag * b)
-                    imag = plus_multiples(imag, group, term.imag * a - term.real * b)
+                given = blocks, first, cross, m, factors, c, count
+                real, imag = _plus_fitted(four(whole * target_real), four(whole * target_imag), rank, given)
                 real, imag = _each_times(real, inverses), _each_times(imag, inverses)
                 error = _plus_squares(_plus_squares(error, real), imag)
                 overlap = plus_multiples(plus_multiples(overlap, real, target_real), imag, target_imag)
@@ -84,9 +82,13 @@ def temporal_curve(problem: TemporalProblem, loadings: Array) -> Curve:
     return Curve(errors, overlaps, power, len(spectrum.scores))
 
 
-@inlined
-def _four(value: Any) -> Any:
-    return value, value, value, value
+@on_both_sides
+def _plus_fitted(
+    sums: Any, k: int, side: int, blocks: Array, first: int, cross: Array, m: int, factors: Array, c: int, count: int
+) -> Any:
+    (a, b), term = pair_at(blocks, first + k), cross[m, k]
+    part = term.imag * a - term.real * b if side else term.real * a + term.imag * b
+    return plus_multiples(sums, _group(factors, k * count + c), part)
 
 
 @inlined

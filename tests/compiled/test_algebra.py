@@ -2,6 +2,7 @@ import numba
 import numpy as np
 import pytest
 
+from dlcv_stream.compiled import registers
 from dlcv_stream.compiled.eigen import eigenpairs
 from dlcv_stream.compiled.matrices import adjoint, hermitian_product, product
 from dlcv_stream.simulation import gaussian
@@ -25,6 +26,15 @@ def test_products_equal_numpy(shape):
     plain, gram = products(a, b)
     np.testing.assert_allclose(plain, a @ b, atol=1e-12)
     np.testing.assert_allclose(gram, a @ a.conj().T, atol=1e-11)
+
+
+@pytest.mark.parametrize("many", [False, True])
+def test_both_sides_are_summed_whatever_the_registers(monkeypatch, many):
+    monkeypatch.setattr(registers, "MANY_REGISTERS", many)
+    loop = registers.on_both_sides(lambda sums, k, side, terms, factor: sums + factor * terms[side, k])
+    terms = rng.normal(size=(2, 9))
+    found = numba.njit(lambda terms: loop(1.0, 2.0, 7, (terms, 3.0)))(terms)
+    np.testing.assert_allclose(found, [1, 2] + 3 * terms[:, :7].sum(1))
 
 
 SPECTRA = {

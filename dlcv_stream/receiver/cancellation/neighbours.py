@@ -4,6 +4,7 @@ A linear equalizer that has noise to trade against interference leaves errors th
 """
 
 import math
+from typing import Any
 
 from ...compiled.functions import load_parts, store_parts
 from ...compiled.jit import kernel
@@ -15,6 +16,7 @@ from ...compiled.matrices import (
     blank,
     copy_columns,
     energy,
+    four,
     hermitian_product,
     indices,
     loaded_inverse,
@@ -24,6 +26,7 @@ from ...compiled.matrices import (
     resized,
     vector,
 )
+from ...compiled.registers import on_both_sides
 from ..chance import EXACT, surprise
 from .propagation import Beliefs
 
@@ -69,14 +72,18 @@ def _shared(later: Array, earlier: Array, lags: int) -> Array:
     """|Σ later[i + lag]·conj(earlier[i])|² for each lag from 1, four at a time."""
     out, count, ahead = blank(padded(lags)), 2 * later.size, resized(later, 1, later.size + lags + 2 * WIDTH)
     for k in range(0, lags, 4):
-        along = across = (splat(0.0), splat(0.0), splat(0.0), splat(0.0))
-        for i in range(0, count - 2 * k, WIDTH):
-            at, strip = i + 2 * k, load_some(earlier, i, count - i)
-            shifts = load(ahead, at + 2), load(ahead, at + 4), load(ahead, at + 6), load(ahead, at + 8)
-            along, across = plus_multiples(along, shifts, strip), plus_multiples(across, shifts, times_i(strip))
+        steps = padded(count - 2 * k) // WIDTH
+        along, across = _plus_shifts(four(splat(0.0)), four(splat(0.0)), steps, (earlier, ahead, 2 * k))
         for j in range(4):
             out[k + j] = total(along[j]) ** 2 + total(across[j]) ** 2
     return out
+
+
+@on_both_sides
+def _plus_shifts(sums: Any, k: int, side: int, earlier: Array, ahead: Array, shift: int) -> Any:
+    at, strip = k * WIDTH + shift, load_some(earlier, k * WIDTH, 2 * earlier.size - k * WIDTH)
+    shifts = load(ahead, at + 2), load(ahead, at + 4), load(ahead, at + 6), load(ahead, at + 8)
+    return plus_multiples(sums, shifts, times_i(strip) if side else strip)
 
 
 @kernel
