@@ -204,6 +204,8 @@ def _fit(leaves: Leaves, cell: int, rows: Array, least: float) -> Cell:
     for r in range(1, most + 1):
         row = r - 1 + bends
         value, direction = _deflate(own, blind, sources[row : row + 1], fitted[row : row + 1])
+        if value < antennas * least:  # under the floor at each antenna, however far the array lifts it
+            break
         values[row] = value
         if r == 1 and value * (free - 1) > _STRONG * (rest - value):
             images, factors = bends_of(rows, leaves.symbols, direction, weight)

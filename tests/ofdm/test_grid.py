@@ -224,6 +224,10 @@ def test_a_large_array_does_not_null_its_layers_with_a_strong_interferer(case):
     assert benchmark.jammed_errors(*case, slots=6)[0] < 1
 
 
+def test_nor_does_it_null_layers_that_only_its_gain_lifts_over_the_floor():
+    assert benchmark.jammed_errors(64, 2, "16qam", 6, 35, "a pilot symbol", slots=5)[0] < 1
+
+
 def test_memory_gains_on_a_still_channel_and_costs_nothing_on_a_fast_one():
     assert np.subtract(*benchmark.memory_errors(0, 0, 2, seed=1)) > 4
     assert np.subtract(*benchmark.memory_errors(0.01, 20, 2, seed=1)) > -0.1
