@@ -33,7 +33,7 @@ class _HealingCache(FunctionCache):
         with suppress(Exception):
             if found := super().load_overload(signature, context):
                 return found
-        _log.info("compiling kernels: this takes about a minute, once")
+        _log.info("compiling kernels: this takes a minute or two, once")
         with suppress(OSError):
             self._turn.enter_context(FileLock(Path(self.cache_path, f"{self._py_func.__qualname__}.lock")))
         try:
@@ -91,7 +91,7 @@ def _progress() -> Iterator[None]:
 
     def show() -> None:
         nonlocal line
-        line = f"compiling kernels, once: {time.monotonic() - began:.0f} s of about a minute"
+        line = f"compiling kernels, once: {time.monotonic() - began:.0f} s of a minute or two"
         print(f"\r{line}", end="", file=sys.stderr, flush=True)
 
     with on_compiling(show):
