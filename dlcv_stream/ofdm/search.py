@@ -4,13 +4,15 @@ There a symbol's error is far from Gaussian, and expectation propagation gives a
 every one of its points, and the others are decided one after another to match (Siti and Fitz, 2006).
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ..compiled.complexes import conj, get, held, hold, joined, norm, parts, zeros
+from ..compiled.complexes import conj, get, held, hold, joined, norm, parts, plus_product, zeros
 from ..compiled.functions import rounded
-from ..compiled.jit import kernel
+from ..compiled.jit import inlined, kernel
 from ..compiled.lanes import WIDTH, Lanes, larger, least, load, smaller, splat, store
-from ..compiled.matrices import Array, indices, sum_of, table
+from ..compiled.matrices import Array, indices, sum_of, table, vector
 from ..receiver.cancellation.propagation import sweep
 from ..receiver.decisions.alphabets import alphabet_of
 from .band import Band
@@ -21,23 +23,49 @@ MOST_LAYERS = 4  # with more, the decisions that follow one point are too often 
 _CROWDED = 0.7  # the mean log of a linear symbol's variance over that with the other layers known: 3 dB
 _HOPELESS = 16.0  # nats behind the best so far
 _FAR = 1e30
-_STEP, _LOWEST, _COUNT, _POWER = range(4)
+
+
+class _Ladders(NamedTuple):
+    """Each layer's levels on one axis. The search counts in steps, so they lie at ±½, ±1½, and so on."""
+
+    steps: Array
+    sizes: Array
+    precisions: Array  # 1 over the power
+
+
+class _Scratch(NamedTuple):
+    factor: Array
+    errors: Array
+    scales: Array  # that take the bias off each layer's mean
+    totals: Array  # the cost of each of the root's points
+    hopefuls: Array  # for each combination that may count: the layers' symbols, then its cost
 
 
 @kernel
 def search(band: Band, reading: Reading, layers: Layers, start: int, out: Array) -> None:
     """Write into `out` (M, S, F, bits), unless there is too little to gain."""
-    count, ladders = len(band.sent), _ladders(layers)
-    if not (len(ladders) and 1 < count <= MOST_LAYERS and _is_crowded(band, reading)):
+    count = len(band.sent)
+    ladders = _Ladders(vector(count), indices(count), vector(count))
+    for m in range(count):
+        alphabet = alphabet_of(layers.alphabets, m, 1.0)
+        ladders.steps[m], ladders.sizes[m] = alphabet.step, len(alphabet.points)
+        ladders.precisions[m] = alphabet.step**2 / alphabet.power
+    if not (ladders.steps.all() and 1 < count <= MOST_LAYERS and _is_crowded(band, reading)):
         return
-    most, ratios = int(ladders[:, _COUNT].max()), table(1, WIDTH)
+    most, ratios = ladders.sizes.max(), table(1, WIDTH)
     rungs = indices(count * most).reshape(count, most)  # the level that each value of an axis's bits stands for
     for m in range(count):
         for p, point in enumerate(alphabet_of(layers.alphabets, m, 1.0).points):
-            rungs[m, p] = round((point.real - ladders[m, _LOWEST]) / ladders[m, _STEP])
+            rungs[m, p] = round(point.real / ladders.steps[m] - _level(0, ladders.sizes[m]))
     joint, column = table(count * count, 2 * WIDTH), table(count, 2 * WIDTH)
     means, costs = table(count, 2 * WIDTH), table(2 * count * most, WIDTH)
-    scratch = table(count * count, 2 * WIDTH), table(count, 2 * WIDTH), table(count, 2 * WIDTH)
+    scratch = _Scratch(
+        table(count * count, 2 * WIDTH),
+        table(count, 2 * WIDTH),
+        table(count, WIDTH),
+        table(most * most, WIDTH),
+        table(most * most * (count + 1), 2 * WIDTH),
+    )
     for at in range(0, len(band.data), WIDTH):
         if not band.data[at : at + WIDTH].any():
             continue
@@ -45,10 +73,11 @@ def search(band: Band, reading: Reading, layers: Layers, start: int, out: Array)
         costs.fill(_FAR)
         best = splat(_FAR)
         for root in range(count):
-            best = _enumerate(root, joint, means, ladders, costs, best, scratch)
+            _factorize(root, joint, ladders, scratch)
+            best, found = _enumerate(root, means, ladders, best, scratch)
+            _lower(costs, root, found, ladders, scratch)
         s, f = divmod(at, band.width)
-        for m in range(count):
-            size = int(ladders[m, _COUNT])
+        for m, size in enumerate(ladders.sizes):
             for bit in range(2 * round(np.log2(size))):
                 zero = one = splat(_FAR)
                 for p in range(size):
@@ -60,17 +89,15 @@ def search(band: Band, reading: Reading, layers: Layers, start: int, out: Array)
                         out[m, s, start + f + j, bit] = ratios[0, j]
 
 
-@kernel
-def _ladders(layers: Layers) -> Array:
-    """Each layer's levels on one axis; or no rows, unless all are square and evenly spaced."""
-    out = table(len(layers.powers), 4)
-    for m in range(len(out)):
-        alphabet = alphabet_of(layers.alphabets, m, 1.0)
-        step, count, lowest = alphabet.step, len(alphabet.points), alphabet.points.real.min()
-        if not step:
-            return out[:0]
-        out[m, _STEP], out[m, _LOWEST], out[m, _COUNT], out[m, _POWER] = step, lowest, count, alphabet.power
-    return out
+@inlined
+def _level(number: int, size: int) -> float:
+    return number - (size - 1) / 2
+
+
+@inlined
+def _after(root: int, i: int, count: int) -> int:
+    """(root + i) % count, without the division."""
+    return root + i - count * (root + i >= count)
 
 
 @kernel
@@ -82,16 +109,18 @@ def _is_crowded(band: Band, reading: Reading) -> bool:
 
 
 @kernel
-def _posterior(reading: Reading, at: int, ladders: Array, joint: Array, column: Array, means: Array) -> None:
+def _posterior(reading: Reading, at: int, ladders: _Ladders, joint: Array, column: Array, means: Array) -> None:
     """For Gaussian symbols without their turns: the `means`, and in `joint` the whole covariance."""
     count, length = reading.matched.shape
     for m in range(count):
-        back = conj(get(reading.turns, m * length + at))
+        back = conj(get(reading.turns, m * length + at)) * ladders.steps[m]
         for j in range(m + 1):
             gram = get(reading.grams, (m * count + j) * length + at) * back * get(reading.turns, j * length + at)
-            hold(joint, m * count + j, gram + complex((j == m) / ladders[m, _POWER]))
+            hold(joint, m * count + j, gram * ladders.steps[j] + complex((j == m) * ladders.precisions[m]))
     sweep(joint, column)
     for m in range(count):
+        matched = get(reading.matched, m * length + at) * conj(get(reading.turns, m * length + at))
+        hold(column, m, matched * ladders.steps[m])
         for j in range(m + 1):
             value = held(joint, m * count + j) * -1.0
             hold(joint, j * count + m, conj(value))
@@ -99,68 +128,74 @@ def _posterior(reading: Reading, at: int, ladders: Array, joint: Array, column: 
     for m in range(count):
         mean = zeros()
         for j in range(count):
-            matched = get(reading.matched, j * length + at) * conj(get(reading.turns, j * length + at))
-            mean += held(joint, m * count + j) * matched
+            mean += held(joint, m * count + j) * held(column, j)
         hold(means, m, mean)
 
 
 @kernel
-def _enumerate(
-    root: int,
-    joint: Array,
-    means: Array,
-    ladders: Array,
-    costs: Array,
-    best: Lanes,
-    scratch: tuple[Array, Array, Array],
-) -> Lanes:
-    """Lower each level's cost to that of the best combination with it, among those that start from the `root` layer."""
-    (factor, errors, levels), count, most = scratch, len(means), len(costs) // (2 * len(means))
-    for i in range(count):  # L·D·Lᴴ, with the root first. The diagonal has D and its inverse.
+def _factorize(root: int, joint: Array, ladders: _Ladders, scratch: _Scratch) -> None:
+    """L·D·Lᴴ, with the `root` layer first. The diagonal has D and its inverse."""
+    factor, count = scratch.factor, len(ladders.sizes)
+    for i in range(count):
+        m, variance = _after(root, i, count), splat(0.0)
         for j in range(i + 1):
-            rest = held(joint, (root + i) % count * count + (root + j) % count)
+            rest = held(joint, m * count + _after(root, j, count))
             for k in range(j):
-                rest -= (
-                    held(factor, i * count + k)
-                    * conj(held(factor, j * count + k))
-                    * parts(held(factor, k * count + k))[0]
-                )
+                shared = held(factor, i * count + k) * conj(held(factor, j * count + k))
+                rest -= shared * parts(held(factor, k * count + k))[0]
             variance = parts(rest)[0]
-            hold(
-                factor,
-                i * count + j,
-                rest * parts(held(factor, j * count + j))[1] if j < i else joined(variance, 1.0 / variance),
-            )
-    size = int(ladders[root, _COUNT])
-    for point in range(size * size):
-        cost = splat(0.0)
-        for i in range(count):
-            m = (root + i) % count
-            step, lowest, top, power = (
-                ladders[m, _STEP],
-                ladders[m, _LOWEST],
-                ladders[m, _COUNT] - 1,
-                ladders[m, _POWER],
-            )
-            mean, (variance, precision) = held(means, m), parts(held(factor, i * count + i))
-            for k in range(i):
-                mean += held(factor, i * count + k) * held(errors, k)
-            across, up = splat(point // size), splat(point % size)
-            if i:
-                across, up = parts(mean * (1.0 / larger(1.0 - variance / power, 1e-3) / step))
-                across = larger(smaller(rounded(across - lowest / step), top), 0.0)
-                up = larger(smaller(rounded(up - lowest / step), top), 0.0)
-            symbol = joined(across * step + lowest, up * step + lowest)
-            hold(errors, i, symbol - mean)
-            hold(levels, m, joined(across, up))
-            cost += norm(symbol - mean) * precision - norm(symbol) * (1 / power)
-        for axis, level in enumerate((point // size, point % size)):
-            at = ((2 * root + axis) * most + level) * WIDTH
-            store(costs, at, smaller(load(costs, at), cost), WIDTH)
-        best = smaller(best, cost)
-        for row in range(2 * count * (least(cost - best) < _HOPELESS)):
-            chosen = load(levels, row * WIDTH)
-            for level in range(int(ladders[row // 2, _COUNT]) * (row // 2 != root)):
-                at, gap = (row * most + level) * WIDTH, chosen - level
-                store(costs, at, smaller(load(costs, at), cost + gap * gap * _FAR), WIDTH)
-    return best
+            value = rest * parts(held(factor, j * count + j))[1] if j < i else joined(variance, 1.0 / variance)
+            hold(factor, i * count + j, value)
+        store(scratch.scales, i * WIDTH, 1.0 / larger(1.0 - variance * ladders.precisions[m], 1e-3), WIDTH)
+
+
+@kernel
+def _enumerate(root: int, means: Array, ladders: _Ladders, best: Lanes, scratch: _Scratch) -> tuple[Lanes, int]:
+    """One combination for each of the root's points. Returns the least cost so far, and how many are hopeful."""
+    (factor, errors, scales, totals, hopefuls), count = scratch, len(means)
+    size, found = ladders.sizes[root], 0
+    for across in range(size):
+        for up in range(size):
+            cost, symbol = splat(0.0), joined(splat(_level(across, size)), splat(_level(up, size)))
+            for i in range(count):
+                m = _after(root, i, count)
+                mean = held(means, m)
+                for k in range(i):
+                    mean = plus_product(mean, held(factor, i * count + k), held(errors, k))
+                if i:
+                    real, imag = parts(mean * load(scales, i * WIDTH))
+                    symbol = joined(_nearest(real, ladders.sizes[m]), _nearest(imag, ladders.sizes[m]))
+                hold(errors, i, symbol - mean)
+                hold(hopefuls, found * (count + 1) + m, symbol)
+                cost += norm(symbol - mean) * parts(held(factor, i * count + i))[1]
+                cost -= norm(symbol) * ladders.precisions[m]
+            store(totals, (across * size + up) * WIDTH, cost, WIDTH)
+            store(hopefuls, (found * (count + 1) + count) * 2 * WIDTH, cost, WIDTH)
+            best = smaller(best, cost)
+            found += least(cost - best) < _HOPELESS
+    return best, found
+
+
+@inlined
+def _nearest(value: Lanes, size: int) -> Lanes:
+    return larger(smaller(rounded(value - 0.5) + 0.5, _level(size - 1, size)), _level(0, size))
+
+
+@kernel
+def _lower(costs: Array, root: int, found: int, ladders: _Ladders, scratch: _Scratch) -> None:
+    """Each level's cost, to that of the best combination with it. The least so far stays in a register."""
+    count = len(ladders.sizes)
+    most, stride = len(costs) // (2 * count), (count + 1) * 2 * WIDTH
+    for row in range(2 * count):
+        size = ladders.sizes[row // 2]
+        for number in range(size):
+            lowest = load(costs, (row * most + number) * WIDTH)
+            if row // 2 == root:
+                for other in range(size):
+                    point = other * size + number if row % 2 else number * size + other
+                    lowest = smaller(lowest, load(scratch.totals, point * WIDTH))
+            else:
+                for k in range(found):
+                    gap = load(scratch.hopefuls, k * stride + row * WIDTH) - _level(number, size)
+                    lowest = smaller(lowest, load(scratch.hopefuls, k * stride + 2 * count * WIDTH) + gap * gap * _FAR)
+            store(costs, (row * most + number) * WIDTH, lowest, WIDTH)
