@@ -3,7 +3,8 @@
 import math
 
 from ..compiled.jit import inlined, kernel
-from ..compiled.matrices import TINY
+from ..compiled.matrices import TINY, Array, add_to, energy, product, times
+from ..loading.pilots import Pilots
 from .chance import ENOUGH, HIT
 from .quality import Guess
 from .state import State, remembers
@@ -23,6 +24,15 @@ def join_noise(state: State, link: int, error: float, size: float, freedom: floa
     record, noise = state.links[link], error / _spread(state, size)
     record.noise = (record.noise_freedom * record.noise + freedom * noise) / (record.noise_freedom + freedom + TINY)
     record.noise_freedom = min(record.noise_freedom + freedom, _REMEMBERED) * remembers(state)
+
+
+@kernel
+def noise_beside(state: State, pilots: Pilots, received: Array, size: float) -> Guess:
+    """From what a least-squares channel leaves of `received` (N, T). No loading and no fade can pass for noise here."""
+    rest = product(times(product(received, pilots.inverse), -1.0), pilots.sent)
+    add_to(rest, received)
+    freedom = float(len(received) * (received.shape[1] - pilots.rank))
+    return Guess(energy(rest) / freedom * _spread(state, size), freedom)
 
 
 @kernel

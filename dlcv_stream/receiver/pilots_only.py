@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from ..compiled.jit import inlined, kernel
-from ..compiled.matrices import TINY, Array, assign, energy, matrix, resized, scaled, vector
+from ..compiled.matrices import TINY, Array, adjoint, assign, energy, matrix, resized, scaled, vector
 from ..compiled.precision import CHUNK, Signal, apply_filters, covariance_of, length_of, read, sketch, write
 from ..loading.choose import AUTO, SPATIAL, Data, Rule, apply_rule, filters_of, meet_data, reads_data
 from ..loading.spectrum import gram_of
@@ -12,8 +12,8 @@ from .chance import ENOUGH
 from .decisions.model import Result, Training, Trial, phase_error, turn
 from .memory import climb, smoothed
 from .mismatch import News, calm_part, check_outputs, examine, training_novelty
-from .noise import guess_noise, join_noise
-from .quality import Quality, degrees_of_freedom, quality_of
+from .noise import guess_noise, join_noise, noise_beside
+from .quality import Guess, Quality, degrees_of_freedom, quality_of
 from .state import State, past_of
 from .training import hold
 from .whiteness import is_white, outputs_of, unloaded, weigh_crosstalk
@@ -87,22 +87,20 @@ def choose_weights(
     record.applied, record.gamma = fit.choice.loading, fit.choice.loading / fit.size * record.alpha
     if length_of(calm) < length:  # the variance is that of the calm part, and the rest adds to it
         news = News(news.novelty, max(news.rise, news.novelty / (calm_news.novelty + TINY)), news.sure_rise, True)
-    _take_quality(state, link, quality, filters, pilots.sent, final, fit.size, witness)
+    measured = _take_quality(state, link, quality, filters, pilots.sent, final, witness)
+    if final:
+        # With no antenna to spare nothing is nulled, so all that the inputs have is noise to the weights too.
+        if quality.freedom < ENOUGH and samples.shape[1] == antennas <= len(layers) < len(samples):
+            measured = noise_beside(state, pilots, adjoint(samples), fit.size)
+        join_noise(state, link, measured.noise, fit.size, measured.freedom)
     return news
 
 
 @kernel
 def _take_quality(
-    state: State,
-    link: int,
-    quality: Quality,
-    filters: Array,
-    sent: Array,
-    final: bool,
-    size: float,
-    most_noise: float,
-) -> None:
-    """Give each layer its gain and variance. If they are `final`, they join what is usual."""
+    state: State, link: int, quality: Quality, filters: Array, sent: Array, final: bool, most_noise: float
+) -> Guess:
+    """Give each layer its gain and variance, which join what is usual if `final`. Returns the noise that they show."""
     layers, noise = state.layers[link], 0.0
     for m, layer in enumerate(layers):
         gain, variance = quality.gains[m] * sent[m].any(), quality.variances[m]  # zeros measure no gain
@@ -115,8 +113,7 @@ def _take_quality(
             layer.usual_error = smoothed(
                 layer.usual_error, (1 - gain) ** 2 * layer.power + min(variance, most_noise * norm)
             )
-    if final:
-        join_noise(state, link, noise, size, quality.freedom)
+    return Guess(noise, quality.freedom)
 
 
 @kernel

@@ -5,6 +5,7 @@ import pytest
 from scipy.special import expit, logsumexp
 
 import dlcv_stream as dlcv
+from benchmarks import honesty
 from dlcv_stream.constellations import NAMES
 from dlcv_stream.frames import METHODS
 from dlcv_stream.simulation import Link, gaussian
@@ -115,6 +116,12 @@ def test_earlier_frames_show_the_noise_with_no_pilot_or_antenna_to_spare(size, s
     equalizer = dlcv.Equalizer(unbiased=True)
     results = [equalizer.process(frame) for frame in Link(size, size, size, snr=snr, correlation=0).frames(200)]
     assert abs(np.median([10 * np.log10(out.noise_var / out.mse) for out in results[20:]])) < 2
+
+
+@pytest.mark.parametrize("correlation", [0, 0.99])
+def test_one_spare_pilot_shows_the_noise_though_the_channel_fades(correlation):
+    runs = [(Link(2, 2, 3, snr=snr, correlation=correlation), seed) for snr in (8, 18, 28) for seed in range(8)]
+    assert honesty.calibrated_share(runs, 50) > 0.86
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 8, 3), (5, 3, 40, 77), (150, 6, 300, 33)])
