@@ -157,8 +157,13 @@ def with_keywords(*groups: type[Settings]) -> Callable[[F], F]:
 
 def sorted_out(function: Callable[..., Any], keywords: Any, *groups: type[Settings]) -> list[dict[str, Any]]:
     """The keywords that a function `with_keywords` was given, for each of its groups."""
-    check_known("option", keywords, inspect.signature(function).parameters)
+    check_known("option", keywords, _parameters_of(function))
     return [{name: keywords[name] for name in declared(group) if name in keywords} for group in groups]
+
+
+@functools.cache
+def _parameters_of(function: Callable[..., Any]) -> tuple[str, ...]:
+    return tuple(inspect.signature(function).parameters)
 
 
 def _members(kind: Any) -> tuple[Any, ...]:

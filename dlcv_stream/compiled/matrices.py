@@ -22,7 +22,7 @@ from .lanes import (
     total,
 )
 from .packed import plus, plus_i_times, plus_multiple
-from .registers import MANY_REGISTERS, on_both_sides
+from .registers import in_halves, on_both_sides
 from .workspace import claim, pointer
 
 Array = np.ndarray
@@ -123,13 +123,14 @@ def _two_strips(
 
 @inlined
 def _tile(a: Array, first: int, second: int, strips: Array, depth: int) -> Any:
-    """`tiles` for one strip. Odd and even terms take the two sides' places, where there are registers for that."""
-    even = odd = four(splat(0.0))
-    for k in range(depth):
-        even = _plus_terms(even, a, first + k, second + k, load(strips, 2 * WIDTH * k))
-        if MANY_REGISTERS:
-            even, odd = odd, even
+    """`tiles` for one strip."""
+    even, odd = _one_strip(four(splat(0.0)), four(splat(0.0)), depth, (a, first, second, strips))
     return plus(a, even[0], odd[0]), plus(a, even[1], odd[1]), plus(a, even[2], odd[2]), plus(a, even[3], odd[3])
+
+
+@in_halves
+def _one_strip(sums: Any, k: int, a: Array, first: int, second: int, strips: Array) -> Any:
+    return _plus_terms(sums, a, first + k, second + k, load(strips, 2 * WIDTH * k))
 
 
 @inlined

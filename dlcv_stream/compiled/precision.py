@@ -172,7 +172,8 @@ def apply_filters(filters: Array, data: Signal, whole: float, symbols: Signal) -
         copy_columns(narrow, 0, filters, 0, filters.shape[1])
         multiply(symbols.single.view(np.float64), narrow, data.single.view(np.float64), False)
     else:
-        write(symbols, 0, product(filters, read(data, 0, length_of(data))))
+        for start in range(0, length_of(data), CHUNK):
+            write(symbols, start, product(filters, read(data, start, min(start + CHUNK, length_of(data)))))
 
 
 @kernel

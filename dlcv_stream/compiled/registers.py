@@ -32,3 +32,17 @@ def on_both_sides(step: Callable[..., Any]) -> Any:
 
     term = inlined(step)
     return inlined(together if MANY_REGISTERS else in_turn)
+
+
+def in_halves(step: Callable[..., Any]) -> Any:
+    """The same from `step(sums, k, *given)`, where there is one side only. The two sets of sums are to be added."""
+
+    def loop(even: Any, odd: Any, count: int, given: Any) -> Any:
+        for k in range(count):
+            even = term(even, k, *given)
+            if MANY_REGISTERS:
+                even, odd = odd, even
+        return even, odd
+
+    term = inlined(step)
+    return inlined(loop)

@@ -9,7 +9,7 @@ import math
 from ..compiled.functions import cis, load_parts, store_parts
 from ..compiled.jit import entry, inlined, kernel
 from ..compiled.lanes import WIDTH, Lanes, load, load_some, low_pairs, splat, store, times_i, total
-from ..compiled.matrices import TINY, Array, abs2, adjoint, assign, blank, energy, matrix, padded, product, vector
+from ..compiled.matrices import TINY, Array, abs2, adjoint, assign, blank, energy, four, matrix, padded, product, vector
 
 LOUDEST = 1e100  # a sample beyond this, or one that is no number, counts as 0
 _DEPENDENT = 1e-20  # of an input's energy: what is left of it below this is rounding
@@ -171,7 +171,7 @@ def _orthogonalize(rows: Array, k: int, floor: float, used: int) -> None:
     assign(rows[k : k + 1], rows[k : k + 1], 1 / math.sqrt(norm) if norm > floor else 0.0)
     for row in range(k + 1, len(rows), 2):  # two at a time, since one would wait for its own sums
         upper, lower = row * width, min(row + 1, len(rows) - 1) * width
-        sums = (splat(0.0), splat(0.0), splat(0.0), splat(0.0))
+        sums = four(splat(0.0))
         for j in range(0, count, WIDTH):
             unit, first, second = _three(rows, k * width, upper, lower, j, count)
             turned = times_i(unit)

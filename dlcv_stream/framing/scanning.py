@@ -13,7 +13,7 @@ from ..compiled.complexes import held, hold, norm, plus_product
 from ..compiled.functions import pair_at, set_pair
 from ..compiled.jit import borrowed, entry, inlined, kernel
 from ..compiled.lanes import WIDTH, Lanes, below, element, exponent_of, larger, power_of_two, splat, store
-from ..compiled.matrices import Array, table, vector
+from ..compiled.matrices import Array, four, table, vector
 from ..compiled.registers import on_both_sides
 from ..compiled.singles import Singles, added, nothing, quarter_turn, row_of, set_row
 from .fitting import LOUDEST
@@ -202,7 +202,7 @@ def _correlate(out: Array, at: int, samples: Array, step: int, channels: int, co
                 set_row(work, 2 * u, added(late, 1, early))
                 set_row(work, 2 * u + 1, quarter_turn(added(late, -1, early)))
             for f in range(0, half, _TOGETHER):
-                zeros = nothing(), nothing(), nothing(), nothing()
+                zeros = four(nothing())
                 even, odd = _plus_waves(zeros, zeros, depth, (comb.waves, 2 * (low * half + f), 2 * half, work))
                 for k in range(_TOGETHER):
                     index = at + (q * 2 * half + f + k) * channels + n

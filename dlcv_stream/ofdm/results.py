@@ -113,7 +113,7 @@ def assemble(
     llrs = packed = None
     if options.bits or options.llrs:
         llrs = plain_ratios(symbols.reshape(links * layers, -1), variances, modulation.alphabets)
-        if searched.size and searched.any():
+        if searched.any():
             # The search misses some likely rivals. The Gaussian ratios know those, but may be sure and wrong.
             searched = searched.reshape(llrs.shape)
             llrs = np.where(searched, searched + _GAUSSIAN * np.clip(llrs - searched, -_FARTHEST, _FARTHEST), llrs)

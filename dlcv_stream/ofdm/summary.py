@@ -41,6 +41,7 @@ def summarise(of_layers: Array, of_bands: Array, carriers: int, layers: Array, s
 
 @kernel
 def _status(of_layers: Array, bands: Array, carriers: int) -> int:
+    """The gravest that applies: `STATUSES` lists those first."""
     # In each band, the prior was free to choose the delay that looked best.
     price = PRICE + len(bands) * math.log(carriers / len(bands))
     status = _SILENT if bands[:, outputs.USABLE].sum() < len(bands) else _OK

@@ -35,6 +35,8 @@ def test_both_sides_are_summed_whatever_the_registers(monkeypatch, many):
     terms = rng.normal(size=(2, 9))
     found = numba.njit(lambda terms: loop(1.0, 2.0, 7, (terms, 3.0)))(terms)
     np.testing.assert_allclose(found, [1, 2] + 3 * terms[:, :7].sum(1))
+    halves = registers.in_halves(lambda sums, k, terms: sums + terms[0, k])
+    assert sum(numba.njit(lambda terms: halves(0.0, 0.0, 7, (terms,)))(terms)) == pytest.approx(terms[0, :7].sum())
 
 
 SPECTRA = {

@@ -11,6 +11,7 @@ import numpy as np
 
 import dlcv_stream as dlcv
 from benchmarks.slots import fading, slot_on
+from dlcv_stream.compiled import parts
 from dlcv_stream.compiled.functions import cis, exp, log
 from dlcv_stream.compiled.jit import kernel
 from dlcv_stream.compiled.lanes import load, store
@@ -91,6 +92,15 @@ def test_no_array_outlives_its_frame():
     held, most = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert most > 1 << 20 and held < 10_000
+
+
+def test_a_kernel_that_returns_lanes_counts_no_reference_to_their_array():
+    @kernel
+    def both(source, kept):
+        return load(source, 0), kept
+
+    numba.njit(lambda a: both(a, a)[1])(np.ones(8))
+    assert parts._RETURNED[both.py_func] == {1}
 
 
 def test_a_kernel_may_return_part_of_an_argument():

@@ -22,11 +22,10 @@ from ...compiled.matrices import (
     loaded_inverse,
     matrix,
     padded,
-    plus_multiples,
     resized,
     vector,
 )
-from ...compiled.registers import on_both_sides
+from ...compiled.registers import in_halves
 from ..chance import EXACT, surprise
 from .propagation import Beliefs
 
@@ -69,21 +68,23 @@ def evidence_along(error: Array, linear_error: Array, decided: Array) -> Array:
 
 @kernel
 def _shared(later: Array, earlier: Array, lags: int) -> Array:
-    """|Σ later[i + lag]·conj(earlier[i])|² for each lag from 1, four at a time."""
+    """|Σ later[i + lag]·conj(earlier[i])|² for each lag from 1, two at a time."""
     out, count, ahead = blank(padded(lags)), 2 * later.size, resized(later, 1, later.size + lags + 2 * WIDTH)
-    for k in range(0, lags, 4):
+    strips = resized(earlier, 1, padded(count) // 2)
+    for k in range(0, lags, 2):
         steps = padded(count - 2 * k) // WIDTH
-        along, across = _plus_shifts(four(splat(0.0)), four(splat(0.0)), steps, (earlier, ahead, 2 * k))
-        for j in range(4):
-            out[k + j] = total(along[j]) ** 2 + total(across[j]) ** 2
+        even, odd = _plus_shifts(four(splat(0.0)), four(splat(0.0)), steps, (strips, ahead, 2 * k))
+        out[k] = total(even[0] + odd[0]) ** 2 + total(even[1] + odd[1]) ** 2
+        out[k + 1] = total(even[2] + odd[2]) ** 2 + total(even[3] + odd[3]) ** 2
     return out
 
 
-@on_both_sides
-def _plus_shifts(sums: Any, k: int, side: int, earlier: Array, ahead: Array, shift: int) -> Any:
-    at, strip = k * WIDTH + shift, load_some(earlier, k * WIDTH, 2 * earlier.size - k * WIDTH)
-    shifts = load(ahead, at + 2), load(ahead, at + 4), load(ahead, at + 6), load(ahead, at + 8)
-    return plus_multiples(sums, shifts, times_i(strip) if side else strip)
+@in_halves
+def _plus_shifts(sums: Any, k: int, strips: Array, ahead: Array, shift: int) -> Any:
+    """The real and the imaginary part at two lags, which share their loads."""
+    at, strip = k * WIDTH + shift, load(strips, k * WIDTH)
+    one, two, turned = load(ahead, at + 2), load(ahead, at + 4), times_i(strip)
+    return sums[0] + one * strip, sums[1] + one * turned, sums[2] + two * strip, sums[3] + two * turned
 
 
 @kernel
